@@ -2,6 +2,7 @@ import { closest, distance } from 'fastest-levenshtein';
 
 const LONGEST_QUOTE = 300;
 const LONGEST_LIST = 20;
+const SURROGATE_OR_ABOVE = /[\ud800-\uffff]/;
 
 /** Shows a user's value in a message, with control characters escaped. */
 export function quote(value: unknown): string {
@@ -47,6 +48,8 @@ export function formatCount(count: number): string {
 
 /** Orders text as DynamoDB does, by UTF-8 bytes. JavaScript's `<` differs for characters beyond U+FFFF. */
 export function compareText(a: string, b: string): number {
+  if (a === b) return 0;
+  if (!SURROGATE_OR_ABOVE.test(b)) return a < b ? -1 : 1;
   const length = Math.min(a.length, b.length);
   for (let index = 0; index < length; index++) {
     if (a.charCodeAt(index) !== b.charCodeAt(index)) return (a.codePointAt(index) ?? 0) - (b.codePointAt(index) ?? 0);

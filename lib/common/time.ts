@@ -1,3 +1,5 @@
+import { memoize } from './collections.js';
+
 export const SECOND = 1_000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
@@ -16,10 +18,13 @@ export function toMillis({ days = 0, hours = 0, minutes = 0, seconds = 0, millis
   return Math.round(days * DAY + hours * HOUR + minutes * MINUTE + seconds * SECOND + milliseconds);
 }
 
+/** A run's id, its partition's id and its date all come from the same few times. */
+const isoOf = memoize((time: number): string => new Date(time).toISOString(), 64);
+
 export function toIso(time: number): string;
 export function toIso(time: number | null): string | null;
 export function toIso(time: number | null): string | null {
-  return time === null ? null : new Date(time).toISOString();
+  return time === null ? null : isoOf(time);
 }
 
 export function describeDuration(millis: number): string {

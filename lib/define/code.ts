@@ -24,8 +24,7 @@ export function dagsOf(moduleExports: object): Dag[] {
 
 export function codeOf(dags: readonly Dag[]): Code {
   const byId = new Map(dags.map((dag) => [dag.id, dag]));
-  const found = <T>(value: T | undefined, what: string, dagId: string): T => {
-    if (value !== undefined) return value;
+  const lacking = (what: string, dagId: string): never => {
     throw new PartiflowError(
       'definition',
       `The pipeline file no longer declares ${what} of the DAG ${quote(dagId)}. It must declare the same DAGs wherever it is loaded.`,
@@ -33,8 +32,8 @@ export function codeOf(dags: readonly Dag[]): Code {
   };
   return {
     work: (dagId, taskId) =>
-      found(byId.get(dagId)?.tasks.find(({ id }) => id === taskId)?.work, `the task ${quote(taskId)}`, dagId),
-    mapperFunction: (dagId, index) => found(mapperFunctionsOf(byId.get(dagId))[index], 'a mapper function', dagId),
+      byId.get(dagId)?.tasks.find(({ id }) => id === taskId)?.work ?? lacking(`the task ${quote(taskId)}`, dagId),
+    mapperFunction: (dagId, index) => mapperFunctionsOf(byId.get(dagId))[index] ?? lacking('a mapper function', dagId),
   };
 }
 

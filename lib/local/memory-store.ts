@@ -27,30 +27,33 @@ export class MemoryStore implements Store {
     if (writes.some(({ key, expected }) => expected !== undefined && expected !== (this.find(key)?.version ?? null)))
       return false;
     for (const write of writes) {
-      if (write.kind === 'check') continue;
-      const { pk, sk } = write.key;
-      const items = this.collections.get(pk) ?? [];
-      const index = countBelow(items, sk, false);
-      const replaced = items[index]?.sk === sk ? 1 : 0;
-      if (write.kind === 'put') items.splice(index, replaced, write.item);
-      else items.splice(index, replaced);
-      if (items.length <= 1) this.keep(pk, items);
+      if (write.kind === 'put') this.put(write.item);
+      else if (write.kind === 'delete') this.remove(write.key);
     }
     return true;
   }
 
   /** Deletes what has expired. */
   purge(now: number): void {
-    for (const [pk, items] of this.collections)
-      this.keep(
-        pk,
-        items.filter(({ expiresAt = Infinity }) => expiresAt > now),
-      );
+    for (const [pk, items] of this.collections) {
+      const kept = items.filter(({ expiresAt = Infinity }) => expiresAt > now);
+      if (kept.length > 0) this.collections.set(pk, kept);
+      else this.collections.delete(pk);
+    }
   }
 
-  private keep(pk: string, items: Item[]): void {
-    if (items.length > 0) this.collections.set(pk, items);
-    else this.collections.delete(pk);
+  private put(item: Item): void {
+    const items = this.collections.get(item.pk);
+    if (!items) return void this.collections.set(item.pk, [item]);
+    const index = countBelow(items, item.sk, false);
+    if (index === items.length || items[index]?.sk === item.sk) items[index] = item;
+    else items.splice(index, 0, item);
+  }
+
+  private remove({ pk, sk }: ItemKey): void {
+    const items = this.collections.get(pk) ?? [];
+    const index = countBelow(items, sk, false);
+    if (items[index]?.sk === sk) items.splice(index, 1);
   }
 
   private find({ pk, sk }: ItemKey): Item | undefined {

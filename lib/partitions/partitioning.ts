@@ -42,6 +42,8 @@ export class Partitioning {
   /** Ids lead with the time, so that a range of times is a range of ids. */
   private readonly idOrder: readonly number[];
   private listedSegments: readonly (readonly string[])[] | null | undefined;
+  /** One partition is named many times on its way through the engine. */
+  private lastNamed: { readonly parsed: ParsedKey; readonly name: PartitionName } | undefined;
 
   constructor(
     readonly parts: readonly Part[],
@@ -99,11 +101,15 @@ export class Partitioning {
   }
 
   keyOf(parsed: ParsedKey): string {
+    const known = this.knownName(parsed);
+    if (known) return known.key;
     const names = this.parts.map((part, at) => (part.kind === 'time' ? part.name(parsed[at] as number) : parsed[at]));
     return names.map((name, index) => `${this.separators[index - 1] ?? ''}${name}`).join('');
   }
 
   idOf(parsed: ParsedKey): string {
+    const known = this.knownName(parsed);
+    if (known) return known.id;
     const ids = this.idOrder.map((index) => {
       const part = this.parts[index];
       return part?.kind === 'time' ? timeId(part.calendar, parsed[index] as number) : parsed[index];
@@ -123,18 +129,24 @@ export class Partitioning {
   }
 
   nameOf(parsed: ParsedKey): PartitionName {
+    const known = this.knownName(parsed);
+    if (known) return known;
     const start = this.timeline && this.timeOf(parsed);
-    return {
+    const name = {
       id: this.idOf(parsed),
       key: this.keyOf(parsed),
       start,
       end: this.timeline?.calendar.next(start as number) ?? null,
       segment: this.segmentOf(parsed),
     };
+    this.lastNamed = { parsed, name };
+    return name;
   }
 
   /** `null` if the id is not one of today's partitions, as after a redeploy. */
   parseId(id: string): ParsedKey | null {
+    const { lastNamed } = this;
+    if (lastNamed?.name.id === id && this.has(lastNamed.parsed)) return lastNamed.parsed;
     const ids = id.split(ID_SEPARATOR);
     if (ids.length !== this.parts.length) return null;
     const parsed = this.parts.map((part, index) => {
@@ -195,6 +207,11 @@ export class Partitioning {
       part.kind === 'time' ? (part.samples(1)[0] ?? part.calendar.next(0)) : (part.values?.[0] ?? '<text>'),
     );
     return this.keyOf(parsed);
+  }
+
+  private knownName(parsed: ParsedKey): PartitionName | undefined {
+    const { lastNamed } = this;
+    return lastNamed?.parsed.every((value, index) => value === parsed[index]) ? lastNamed.name : undefined;
   }
 }
 

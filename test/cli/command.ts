@@ -33,7 +33,7 @@ export function useBuiltCommand(): void {
     symlinkSync(resolve('node_modules'), join(cwd, 'node_modules'), 'junction');
     const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd });
     node('node_modules/typescript/bin/tsc', '-p', 'tsconfig.build.json', '--noCheck');
-    for (const script of ['bundle-command', 'build-page']) node('--import', 'tsx', `scripts/${script}.ts`);
+    for (const script of ['bundle', 'build-page']) node('--import', 'tsx', `scripts/${script}.ts`);
   });
   afterEach(() => {
     for (const child of children) child.kill('SIGKILL');

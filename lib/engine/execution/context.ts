@@ -66,17 +66,8 @@ export function contextFor(
     partition: span ? spanView(span) : partitionView(partition),
     partitions: partition ? parts.map((part) => partitionView(part.partition)) : [],
     ds,
-    get dates(): Dates {
-      const { partitioning, schedule } = engine.graph.dag(dagId);
-      return { calendar: (partitioning?.timeline ?? schedule?.timeline)?.calendar ?? null, timeFormat };
-    },
     inputs,
     attempt: task.latest?.attempt ?? 1,
-    ...(task.item && { item: task.item.value, index: task.item.index }),
-    idempotencyKey: idempotencyKeyOf(run, task),
-    get signal(): AbortSignal {
-      return signal();
-    },
     log: log.logger,
     upstream: (asset) => readUpstream(engine, parts, asset.id),
     outlet: (asset) => outlets.of(asset.id),
@@ -91,7 +82,18 @@ export function contextFor(
       throw error;
     },
     link: (label, url) => log.link(label, url),
+    get dates(): Dates {
+      const { partitioning, schedule } = engine.graph.dag(dagId);
+      return { calendar: (partitioning?.timeline ?? schedule?.timeline)?.calendar ?? null, timeFormat };
+    },
+    get idempotencyKey(): string {
+      return idempotencyKeyOf(run, task);
+    },
+    get signal(): AbortSignal {
+      return signal();
+    },
   };
+  if (task.item) Object.assign(context, { item: task.item.value, index: task.item.index });
   if (!span) return context;
   withoutSingle(context.dagRun, 'dagRun.', ['partitionKey', 'partitionDate'], span);
   return withoutSingle(context, '', ['ds'], span);

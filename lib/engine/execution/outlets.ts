@@ -176,9 +176,10 @@ export class Outlets {
 }
 
 function readSaid(asset: string, said: OutletPartition | undefined): Pick<Publication, 'metadata' | 'dataVersion'> {
-  const given = said?.dataVersion;
+  if (!said) return { metadata: {}, dataVersion: undefined };
+  const given = said.dataVersion;
   return {
-    metadata: toJson({ ...said?.metadata }, `The metadata of ${quote(asset)}`, LIMITS.metadataBytes) as JsonObject,
+    metadata: toJson({ ...said.metadata }, `The metadata of ${quote(asset)}`, LIMITS.metadataBytes) as JsonObject,
     dataVersion: given === undefined ? given : check(dataVersionSchema, given, `The dataVersion of ${quote(asset)}`),
   };
 }

@@ -34,7 +34,7 @@ function progressOf({ tasks, items, heads }: Standing): string {
 
 /** How many restarts in a row, the last one included, have left the tasks as they were. */
 export function fruitlessRestarts({ restarts }: RunRecord, standing: Standing): number {
-  return restarts?.progress === progressOf(standing) ? restarts.fruitless + 1 : 0;
+  return restarts && restarts.progress === progressOf(standing) ? restarts.fruitless + 1 : 0;
 }
 
 /** It keeps its slot, its key, its inputs, and each task's outcome, retries and job as far as the plan still has them. */

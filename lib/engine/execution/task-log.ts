@@ -35,7 +35,7 @@ export class TaskLog {
     this.links = task.latest?.links;
     this.cutLines = task.latest?.cutLines ?? 0;
     for (const line of task.latest?.logs ?? []) this.add(line);
-    const about = { ...aboutRun(run), taskId: task.taskId, index: task.item?.index };
+    const about = { taskId: task.taskId, index: task.item?.index, ...aboutRun(run) };
     const at =
       (level: LogLine['level']) =>
       (said: string, given?: Record<string, unknown>): void => {

@@ -53,7 +53,9 @@ export function fillMembers(count: InputCount, edge: Edge, target: ParsedKey, me
     if ((byte & bit) === 0) received++;
     bits.writeUInt8(byte | bit, index >> 3);
   }
-  return { ...count, filled: bits.toString('base64'), received, expected: positions.size };
+  const { asset, inputs, partialInputs, hasOlder, withdrawn } = count;
+  const filled = bits.toString('base64');
+  return { asset, inputs, partialInputs, filled, received, expected: positions.size, hasOlder, withdrawn };
 }
 
 /** How many members the wait policy asks for. A window with fewer than the minimum needs them all. */

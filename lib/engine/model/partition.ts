@@ -2,7 +2,7 @@
 import type { JsonObject } from '../../common/json.js';
 import type { PartitionName } from '../../partitions/partitioning.js';
 import type { Hold, Patience } from './holds.js';
-import type { InputCount } from './input-counts.js';
+import type { InputCount, Readiness } from './input-counts.js';
 import type { CausingEvent, PartitionOfAsset, PartitionState, Withdrawal } from './views.js';
 
 export interface BackfillTag {
@@ -85,6 +85,8 @@ export interface Partition extends PartitionName {
   readonly runs: readonly string[];
   /** Its state when it was saved, which is where the index of troubles lists it. `null` until it is saved. */
   readonly savedState: PartitionState | null;
+  /** What format 1 reads in place of its counts. */
+  readonly savedReadiness: Readiness | undefined;
 }
 
 export function blankPartition({ id, key, start, end, segment }: PartitionName): Partition {
@@ -122,7 +124,49 @@ export function blankPartition({ id, key, start, end, segment }: PartitionName):
     letsContinue: false,
     runs: [],
     savedState: null,
+    savedReadiness: undefined,
   };
+}
+
+/** A spread would do, but Node 20 takes fifty times as long over one of this size. */
+export function withChanges(partition: Partition, changes: Partial<Partition>): Partition {
+  const copy: Partition = {
+    id: partition.id,
+    key: partition.key,
+    start: partition.start,
+    end: partition.end,
+    segment: partition.segment,
+    stamp: partition.stamp,
+    counts: partition.counts,
+    hasInputRecords: partition.hasInputRecords,
+    revision: partition.revision,
+    ranRevision: partition.ranRevision,
+    hasNewerInputs: partition.hasNewerInputs,
+    hasLostInputs: partition.hasLostInputs,
+    hasNewerPast: partition.hasNewerPast,
+    taint: partition.taint,
+    withdrawal: partition.withdrawal,
+    mappingFailure: partition.mappingFailure,
+    basis: partition.basis,
+    built: partition.built,
+    hadAllInputs: partition.hadAllInputs,
+    isPastDeadline: partition.isPastDeadline,
+    hasAlert: partition.hasAlert,
+    request: partition.request,
+    hold: partition.hold,
+    patience: partition.patience,
+    claimedBy: partition.claimedBy,
+    awaitedAs: partition.awaitedAs,
+    active: partition.active,
+    next: partition.next,
+    outcome: partition.outcome,
+    marked: partition.marked,
+    letsContinue: partition.letsContinue,
+    runs: partition.runs,
+    savedState: partition.savedState,
+    savedReadiness: partition.savedReadiness,
+  };
+  return Object.assign(copy, changes);
 }
 
 export function nameIn({ id, key, start, end, segment }: PartitionName): PartitionName {

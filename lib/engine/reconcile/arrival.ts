@@ -78,7 +78,9 @@ function counted(subject: Subject, { target, memberIds, input }: Arrival, previo
     const cause = withdrawalOf(input) ?? count.withdrawn?.cause;
     const bad = (count.withdrawn?.count ?? 0) + Number(!!withdrawalOf(input)) - Number(!!withdrawalOf(previous));
     const withdrawn = cause && bad > 0 ? { count: bad, cause } : undefined;
-    return fillMembers({ ...count, inputs, partialInputs, withdrawn }, edge, target, memberIds ?? []);
+    const { asset, filled, received, expected, hasOlder } = count;
+    const updated = { asset, inputs, partialInputs, filled, received, expected, hasOlder, withdrawn };
+    return fillMembers(updated, edge, target, memberIds ?? []);
   };
   return changed(subject, { revision: revision + 1, counts: subject.dag.edges.map(add) });
 }

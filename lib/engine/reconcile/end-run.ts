@@ -121,7 +121,7 @@ async function withOutcome(
     active: null,
     outcome: isBuilt ? (run.partial ? 'partial' : 'built') : outcome,
     marked: false,
-    basis: basis && { ...basis, codeVersion: run.hasMixedCode ? 'several at once' : run.plan?.codeVersion },
+    basis: basis && { edges: basis.edges, codeVersion: run.hasMixedCode ? 'several at once' : run.plan?.codeVersion },
     letsContinue: passedOver !== undefined,
     built: isBuilt ? { runId: run.runId, revision: run.revision ?? 0 } : built,
     // Cancelling a run that had not started also cancels the request that it stood for.

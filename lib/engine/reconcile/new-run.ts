@@ -1,14 +1,16 @@
+import { toIso } from '../../common/time.js';
 import type { DagNode } from '../../define/graph.js';
 import type { PartitionName } from '../../partitions/partitioning.js';
 import type { Request } from '../model/partition.js';
 import type { Engine } from '../ports.js';
+import { fullRun } from '../store/full-records.js';
 import { newId } from '../store/ids.js';
 import type { RunRecord } from '../store/records.js';
 
 export function newRun({ clock }: Engine, dag: DagNode, partition: PartitionName | null, request: Request): RunRecord {
   const { cause } = request;
   const runAt = cause === 'schedule' ? request.runAt : clock.now();
-  return {
+  return fullRun({
     dagId: dag.id,
     runId: cause === 'manual' ? request.runId : newId(clock),
     partition,
@@ -29,7 +31,7 @@ export function newRun({ clock }: Engine, dag: DagNode, partition: PartitionName
     partial: false,
     stopping: null,
     error: null,
-  };
+  });
 }
 
 export function dateOf({ partitioning }: DagNode, { start }: PartitionName): string | null {
@@ -41,5 +43,5 @@ export function dateAt({ partitioning, schedule }: DagNode, time: number): strin
 }
 
 function toDate(wall: number): string {
-  return new Date(wall).toISOString().slice(0, 10);
+  return toIso(wall).slice(0, 10);
 }

@@ -19,7 +19,8 @@ export function savePartition(tx: Transaction, given: Subject): Subject {
   const hasMoved = partition.awaitedAs !== null && partition.awaitedAs !== progressOf(partition);
   if (hasMoved) wakeWaiters(tx, awaited.partition(dag.id, id));
   const awaitedAs = hasMoved ? null : partition.awaitedAs;
-  const saved = { ...partition, hasAlert, awaitedAs, savedState: state, readiness: readinessOf(dag, partition.counts) };
-  tx.put(partitions.at(id), saved);
-  return { ...given, partition: saved };
+  const savedReadiness = readinessOf(dag, partition.counts);
+  const saved = changed(given, { hasAlert, awaitedAs, savedState: state, savedReadiness });
+  tx.put(partitions.at(id), saved.partition);
+  return saved;
 }

@@ -6,7 +6,7 @@ import { type DagNode, isPartitioned } from '../../define/graph.js';
 import { canStartAtOnce, queueEntryOf, takeSlot } from '../admission/slots.js';
 import type { Verdict } from '../model/decide.js';
 import { withdrawnInput } from '../model/input-counts.js';
-import { nameIn, type Partition, type Request } from '../model/partition.js';
+import { nameIn, type Request } from '../model/partition.js';
 import { expiry } from '../store/expiry.js';
 import { indexPrefix, ofDag } from '../store/layout.js';
 import type { RunRecord } from '../store/records.js';
@@ -161,11 +161,11 @@ export async function subjectOfRun(tx: Transaction, dag: DagNode, { partition }:
   return partition && loadPartition(tx, addressOfStored(dag, partition));
 }
 
-/** The facts of a partition whose run or mark takes in all that it has now. */
-export function upToDate(subject: Subject, hadAllInputs: boolean): Partial<Partition> {
+/** A partition whose run or mark takes in all that it has now. */
+export function upToDate(subject: Subject, hadAllInputs: boolean): Subject {
   const { dag, name, partition } = subject;
   const edges = [...dag.edges, ...dag.references].map(({ fingerprint }) => fingerprint);
-  return {
+  return changed(subject, {
     ranRevision: partition.revision,
     hasNewerInputs: false,
     hasLostInputs: false,
@@ -179,7 +179,7 @@ export function upToDate(subject: Subject, hadAllInputs: boolean): Partial<Parti
     basis: { edges, codeVersion: dag.spec.codeVersion },
     hadAllInputs,
     ...nameIn(name),
-  };
+  });
 }
 
 export async function startRun(
@@ -228,7 +228,7 @@ export async function takeInputs(tx: Transaction, given: Subject, run: RunRecord
   const taken = await takeReferences(tx, given);
   const { counts, revision, hasNewerPast, taint: repairs } = taken.subject.partition;
   const active = { runId: run.runId, started: true };
-  let subject = changed(taken.subject, { ...upToDate(taken.subject, hasAllInputs), active });
+  let subject = changed(upToDate(taken.subject, hasAllInputs), { active });
   if (hasNewerPast) subject = await passOn(tx, subject, { backfill: run.backfill });
   const previous =
     parsed && isPartitioned(dag) && dag.spec.dependsOnPast ? await neighbourOf(tx, dag, parsed, -1) : null;

@@ -7,7 +7,8 @@ import type { PartitionName } from '../../partitions/partitioning.js';
 import type { InputCount, Readiness } from '../model/input-counts.js';
 import type { Partition } from '../model/partition.js';
 import type { PartitionState } from '../model/views.js';
-import type { AssetPartitionRecord, InputRecord, Slots } from './records.js';
+import { fullRun, fullTask } from './full-records.js';
+import type { AssetPartitionRecord, InputRecord, RunRecord, Slots, TaskRecord } from './records.js';
 
 const FORMAT = 2;
 /** The oldest format whose functions can read what is written today. */
@@ -30,11 +31,6 @@ export function decode<Value>(data: string, codec: Codec<Value> | undefined, now
     'conflict',
     `The stored state has format ${format}, and this version of Partiflow reads format ${FORMAT}. Upgrade Partiflow.`,
   );
-}
-
-/** A partition, with the summary that format 1 reads in place of its counts. */
-export interface PartitionRecord extends Partition {
-  readonly readiness?: Readiness;
 }
 
 type SameName = 'revision' | 'ranRevision' | 'built' | 'active' | 'next' | 'outcome' | 'marked' | 'runs';
@@ -70,8 +66,8 @@ interface StoredPartition extends PartitionName, Pick<Partition, SameName>, Part
   readonly state?: PartitionState | null;
 }
 
-export const PARTITION_CODEC: Codec<PartitionRecord> = {
-  read(given: StoredPartition, isFormat1: boolean): PartitionRecord {
+export const PARTITION_CODEC: Codec<Partition> = {
+  read(given: StoredPartition, isFormat1: boolean): Partition {
     const stored = isFormat1 ? upgradePartition(given) : given;
     return {
       id: stored.id,
@@ -107,6 +103,7 @@ export const PARTITION_CODEC: Codec<PartitionRecord> = {
       letsContinue: stored.letsContinue ?? false,
       runs: stored.runs,
       savedState: stored.state ?? null,
+      savedReadiness: stored.readiness,
     };
   },
   write: (partition): StoredPartition => ({
@@ -117,7 +114,7 @@ export const PARTITION_CODEC: Codec<PartitionRecord> = {
     segment: partition.segment,
     fingerprint: partition.stamp,
     tallies: partition.counts,
-    readiness: partition.readiness,
+    readiness: partition.savedReadiness,
     lacksInputRecords: !partition.hasInputRecords || undefined,
     revision: partition.revision,
     ranRevision: partition.ranRevision,
@@ -165,12 +162,24 @@ function upgradePartition(stored: StoredPartition): StoredPartition {
 }
 
 export const INPUT_CODEC: Codec<InputRecord> = {
-  read: ({ announced, ...rest }: Omit<InputRecord, 'delivered'> & { announced: number }) => ({
-    delivered: announced,
-    ...rest,
+  read: (stored: Omit<InputRecord, 'delivered'> & { announced: number }) => {
+    const { asset, announced, history, id, key, start, end, segment } = stored;
+    return { asset, delivered: announced, history, id, key, start, end, segment };
+  },
+  write: ({ asset, delivered, history, id, key, start, end, segment }) => ({
+    asset,
+    announced: delivered,
+    history,
+    id,
+    key,
+    start,
+    end,
+    segment,
   }),
-  write: ({ delivered, ...rest }) => ({ announced: delivered, ...rest }),
 };
+
+export const RUN_CODEC: Codec<RunRecord> = { read: fullRun };
+export const TASK_CODEC: Codec<TaskRecord> = { read: fullTask };
 
 /** Format 1 keeps no index of runs, and may go on starting them for as long as an update lasts. */
 export const SLOTS_CODEC: Codec<Slots> = {

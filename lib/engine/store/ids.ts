@@ -1,4 +1,5 @@
 import { memoize } from '../../common/collections.js';
+import { toIso } from '../../common/time.js';
 import type { Clock } from '../ports.js';
 
 const lastIssued: WeakMap<Clock, { at: number; count: number }> = new WeakMap();
@@ -6,7 +7,7 @@ const FOUR_DIGITS: number = 36 ** 4;
 
 export const ID_PATTERN: RegExp = /^\d{8}T\d{9}-[0-9a-z]{9,12}$/;
 
-const stampOf = memoize((time: number): string => new Date(time).toISOString().replace(/[-:.Z]/g, ''), 1);
+const stampOf = memoize((time: number): string => toIso(time).replace(/[-:.Z]/g, ''), 1);
 
 /** Sorts by time and then, within one process, by order of issue. */
 export function newId(clock: Clock): string {

@@ -1,6 +1,7 @@
 // Where each record lives. All that a task touches is under `dag#<id>#`, which is all that its role allows.
 import { memoize } from '../../common/collections.js';
 import type { Json } from '../../common/json.js';
+import type { Partition } from '../model/partition.js';
 import type { Alert, PartitionState, RunState } from '../model/views.js';
 import type { ItemKey } from '../ports.js';
 import * as format from './format.js';
@@ -37,7 +38,7 @@ export interface DagRecords {
   readonly runsIn: Readonly<Record<Exclude<RunState, 'running'>, Collection<true>>>;
   /** Run ids that their partition no longer lists: see `indexPrefix`. */
   readonly olderRuns: Collection<true>;
-  readonly partitions: Collection<format.PartitionRecord>;
+  readonly partitions: Collection<Partition>;
   /** The few partitions that were neither done nor in progress when they were saved. */
   readonly troubles: Collection<PartitionState>;
   inputs(partitionId: string): Collection<stored.InputRecord>;
@@ -60,7 +61,7 @@ export const ofDag: (dagId: string) => DagRecords = memoize((dagId: string): Dag
     // Apart from the rest, so that a read-only role may write it.
     unchecked: { pk: `cache#${dagId}`, sk: 'unchecked' },
     queue: new Collection(`${prefix}queue`),
-    runs: new Collection(`${prefix}runs`),
+    runs: new Collection(`${prefix}runs`, format.RUN_CODEC),
     runsIn: {
       queued: runsIn('queued'),
       success: runsIn('success'),
@@ -73,7 +74,7 @@ export const ofDag: (dagId: string) => DagRecords = memoize((dagId: string): Dag
     inputs: (partitionId) => new Collection(`${prefix}inputs#${partitionId}`, format.INPUT_CODEC),
     named: (partitionId, asset) => new Collection(`${prefix}named#${asset}#${partitionId}`),
     parts: (runId) => new Collection(`${prefix}parts#${runId}`),
-    tasks: (runId) => new Collection(`${prefix}tasks#${runId}`),
+    tasks: (runId) => new Collection(`${prefix}tasks#${runId}`, format.TASK_CODEC),
     attempts: (runId) => new Collection(`${prefix}attempts#${runId}`),
     results: (runId) => new Collection(`${prefix}results#${runId}`),
   };

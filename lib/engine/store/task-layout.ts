@@ -1,4 +1,5 @@
 // Where the records of items and pools live. No task's role reaches a pool's.
+import { TASK_CODEC } from './format.js';
 import { Collection, ofDag, type Ref } from './layout.js';
 import type { AttemptRecord, RunRecord, TaskRecord } from './records.js';
 import type { AgendaEntry, ItemResult, PoolHolder, PoolWaiter, RunId, TaskAddress } from './task-records.js';
@@ -16,7 +17,7 @@ export interface ItemRecords {
 export function ofItems({ dagId, runId }: RunId, taskId: string): ItemRecords {
   const keyOf = (kind: string): string => `dag#${dagId}#${kind}#${runId}#${taskId}`;
   return {
-    items: new Collection(keyOf('items')),
+    items: new Collection(keyOf('items'), TASK_CODEC),
     results: new Collection(keyOf('item-results')),
     attempts: new Collection(keyOf('item-attempts')),
     agenda: (round) => new Collection(`${keyOf('agenda')}#${round}`),

@@ -2,6 +2,7 @@ import { unique } from '../../common/collections.js';
 import { DAY, SECOND } from '../../common/time.js';
 import type { Engine, Execution } from '../ports.js';
 import { expiry } from './expiry.js';
+import { fullTask } from './full-records.js';
 import { ofDag } from './layout.js';
 import { readAll } from './read.js';
 import type { AttemptRecord, RunRecord, TaskRecord } from './records.js';
@@ -28,7 +29,7 @@ export function taskIn(run: RunRecord, taskId: string, record: TaskRecord | unde
 }
 
 export function pendingTask({ launch }: RunRecord, taskId: string, latest: AttemptRecord | null): TaskRecord {
-  return { taskId, launch, state: 'pending', failures: 0, latest, holder: null, notBefore: 0, job: null };
+  return fullTask({ taskId, launch, state: 'pending', failures: 0, latest, holder: null, notBefore: 0, job: null });
 }
 
 export async function readTasks(engine: Engine, run: RunRecord): Promise<TaskRecord[]> {

@@ -20,9 +20,12 @@ export class Prerequisite extends Error {
 
 interface Known {
   readonly ref: Ref<unknown>;
+  /** Another with the same sort key. */
+  readonly namesake: Known | undefined;
   reading: Promise<unknown> | null;
   /** As read: `null` if absent, `undefined` if it was never read. */
   version: string | null | undefined;
+  change: Change | undefined;
 }
 
 interface Change {
@@ -38,10 +41,10 @@ type FollowUp = () => unknown;
  * read is not checked unless it is guarded. The body may run several times, and after a commit whose reply was lost.
  */
 export class Transaction {
-  /** By partition key, then sort key. */
-  private readonly known = new Map<string, Map<string, Known>>();
+  /** By sort key. */
+  private readonly known = new Map<string, Known>();
   private emptiness: Map<string, Promise<boolean>> | undefined;
-  private changes = new Map<Known, Change>();
+  private changed: Known[] = [];
   private guards: Known[] = [];
   private followUps: { readonly name: string | undefined; readonly run: FollowUp }[] = [];
 
@@ -50,18 +53,19 @@ export class Transaction {
   /** Sees this transaction's own writes. */
   get<Value>(ref: Ref<Value>): Promise<Value | undefined> {
     const known = this.knownOf(ref);
-    const change = this.changes.get(known);
-    if (change) return Promise.resolve(change.value as Value | undefined);
+    if (known.change) return Promise.resolve(known.change.value as Value | undefined);
     known.reading ??= this.engine.store.get({ pk: ref.pk, sk: ref.sk }).then((item) => this.noteRead(known, item));
     return known.reading as Promise<Value | undefined>;
   }
 
   /** As it was when first asked for, with what this transaction has added. Never checked. */
-  async isEmpty(collection: Collection<unknown>): Promise<boolean> {
+  isEmpty(collection: Collection<unknown>): Promise<boolean> {
     const { pk } = collection;
-    for (const [{ ref }, { value }] of this.changes) if (ref.pk === pk && value !== undefined) return false;
+    if (this.changed.some(({ ref, change }) => ref.pk === pk && change?.value !== undefined))
+      return Promise.resolve(false);
     this.emptiness ??= new Map();
-    const isEmpty = this.emptiness.get(pk) ?? readEntries(this.engine, collection, {}, 1).then(([first]) => !first);
+    const isEmpty =
+      this.emptiness.get(pk) ?? readEntries(this.engine, collection, {}, 1).then(({ length }) => length === 0);
     this.emptiness.set(pk, isEmpty);
     return isEmpty;
   }
@@ -85,12 +89,15 @@ export class Transaction {
   /** With this transaction's own writes. Never checked. */
   async readAll<Value>(collection: Collection<Value>): Promise<Value[]> {
     const values = new Map((await readEntries(this.engine, collection)).map(({ sk, value }) => [sk, value]));
-    for (const [{ ref }, { value }] of this.changes) if (ref.pk === collection.pk) values.set(ref.sk, value as Value);
+    for (const { ref, change } of this.changed)
+      if (ref.pk === collection.pk) values.set(ref.sk, change?.value as Value);
     return [...values.values()].filter((value) => value !== undefined);
   }
 
   put<Value>(ref: Ref<Value>, value: NoInfer<Value>, expiresAt?: number): void {
-    this.changes.set(this.knownOf(ref), { value, expiresAt, data: undefined });
+    const known = this.knownOf(ref);
+    if (!known.change) this.changed.push(known);
+    known.change = { value, expiresAt, data: undefined };
   }
 
   delete(ref: Ref<unknown>): void {
@@ -116,20 +123,27 @@ export class Transaction {
 
   /** Adds a step's writes if they fit in the commit. If they do not, or the step throws, it leaves no trace. */
   async addIfFits(step: () => Promise<unknown>): Promise<boolean> {
-    const [changes, guards, followUps] = [new Map(this.changes), [...this.guards], [...this.followUps]];
+    const [changes, guards, followUps] = [
+      this.changed.map(({ change }) => change),
+      [...this.guards],
+      [...this.followUps],
+    ];
     let fits = false;
     try {
       await step();
       fits = this.hasRoom();
     } finally {
-      if (!fits) [this.changes, this.guards, this.followUps] = [changes, guards, followUps];
+      if (!fits) {
+        for (const [index, known] of this.changed.entries()) known.change = changes[index];
+        [this.changed, this.guards, this.followUps] = [this.changed.slice(0, changes.length), guards, followUps];
+      }
     }
     return fits;
   }
 
   /** False if another writer came first. Follow-ups run before it returns. */
   async commit(): Promise<boolean> {
-    if (this.changes.size > 0 && !(await this.engine.store.commit(this.writes()))) return false;
+    if (this.changed.length > 0 && !(await this.engine.store.commit(this.writes()))) return false;
     for (const { run } of this.followUps) await tryNow(this.engine, run);
     return true;
   }
@@ -140,41 +154,38 @@ export class Transaction {
   }
 
   private hasRoom(): boolean {
-    if (this.changes.size + this.guards.length > STORE_LIMITS.writesPerCommit - SPARE.writes) return false;
+    if (this.changed.length + this.guards.length > STORE_LIMITS.writesPerCommit - SPARE.writes) return false;
     let bytes = 0;
-    for (const [known, change] of this.changes) bytes += Buffer.byteLength(dataOf(known, change));
+    for (const known of this.changed) bytes += Buffer.byteLength(dataOf(known));
     return bytes <= STORE_LIMITS.commitBytes - SPARE.bytes;
   }
 
   private writes(): Write[] {
     const version = randomTag(this.engine.clock);
-    const writes: Write[] = [];
-    for (const [known, change] of this.changes) {
+    const writes = this.changed.map((known): Write => {
       const { pk, sk } = known.ref;
-      const [key, expected] = [{ pk, sk }, known.version];
-      if (change.value === undefined) writes.push({ kind: 'delete', key, expected });
-      else {
-        const item = { pk, sk, version, data: dataOf(known, change), expiresAt: change.expiresAt };
-        writes.push({ kind: 'put', key, expected, item });
-      }
-    }
-    for (const { ref, version: expected = null } of this.guards.filter((known) => !this.changes.has(known)))
-      writes.push({ kind: 'check', key: { pk: ref.pk, sk: ref.sk }, expected });
+      const { version: expected, change } = known;
+      if (change?.value === undefined) return { kind: 'delete', key: { pk, sk }, expected };
+      const item = { pk, sk, version, data: dataOf(known), expiresAt: change.expiresAt };
+      return { kind: 'put', key: { pk, sk }, expected, item };
+    });
+    for (const { ref, version: expected = null, change } of this.guards)
+      if (!change) writes.push({ kind: 'check', key: { pk: ref.pk, sk: ref.sk }, expected });
     return writes;
   }
 
   private knownOf(ref: Ref<unknown>): Known {
-    const collection = this.known.get(ref.pk) ?? new Map<string, Known>();
-    const found = collection.get(ref.sk);
-    if (found) return found;
-    const known = { ref, reading: null, version: undefined };
-    this.known.set(ref.pk, collection.set(ref.sk, known));
+    const namesake = this.known.get(ref.sk);
+    for (let each = namesake; each; each = each.namesake) if (each.ref.pk === ref.pk) return each;
+    const known = { ref, namesake, reading: null, version: undefined, change: undefined };
+    this.known.set(ref.sk, known);
     return known;
   }
 }
 
-function dataOf({ ref }: Known, change: Change): string {
-  change.data ??= change.value === undefined ? '' : encode(change.value, ref.codec);
+function dataOf({ ref, change }: Known): string {
+  if (change?.value === undefined) return '';
+  change.data ??= encode(change.value, ref.codec);
   return change.data;
 }
 

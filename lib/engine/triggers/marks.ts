@@ -97,7 +97,7 @@ function mark(
     const { subject: current } = await takeReferences(tx, subject);
     const built = outcome === 'built' ? { runId: null, revision: current.partition.revision } : null;
     const hadAllInputs = outcome === 'built' || verdict.hasAllInputs;
-    const marked = changed(current, { ...upToDate(current, hadAllInputs), built, outcome, marked: true });
+    const marked = changed(upToDate(current, hadAllInputs), { built, outcome, marked: true });
     savePartition(tx, isLast && !isAdoption ? await passOn(tx, marked, { backfill: null }) : marked);
     if (isAdoption) return 'adopted';
     const common = {

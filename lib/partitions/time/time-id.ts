@@ -1,6 +1,5 @@
 // A time partition's stored identity. It names the period that the partition starts in, so a redeploy that changes the
 // key format or the time of day still finds what was built. Ids of one calendar sort by time. They are a stored format.
-import { memoize } from '../../common/collections.js';
 import { DAY, HOUR, toIso } from '../../common/time.js';
 import type { Calendar } from './calendar.js';
 import { readIso } from './span.js';
@@ -8,21 +7,18 @@ import { readIso } from './span.js';
 /** 1970-01-05 was a Monday. */
 const FIRST_MONDAY = 4 * DAY;
 
-/** One partition is named many times on its way through the engine. */
-const isoOf = memoize((time: number): string => toIso(time), 64);
-
 export function timeId(calendar: Calendar, start: number): string {
   const { unit } = calendar.cron;
   if (unit === 'minute' || unit === 'hour') {
     // In UTC, where no hour repeats. An hour's first tick takes the hour's id.
-    const isFirst = calendar.between(Math.floor(start / HOUR) * HOUR, start - 1).next().done;
-    return isoOf(start).slice(0, isFirst ? 13 : 16);
+    const isFirst = calendar.next(Math.floor(start / HOUR) * HOUR - 1) >= start;
+    return toIso(start).slice(0, isFirst ? 13 : 16);
   }
   const wall = calendar.wallOf(start);
   const date = new Date(
     unit === 'week' ? Math.floor((wall - FIRST_MONDAY) / (7 * DAY)) * 7 * DAY + FIRST_MONDAY : wall,
   );
-  const day = isoOf(date.getTime()).slice(0, 10);
+  const day = toIso(date.getTime()).slice(0, 10);
   const quarter = `${day.slice(0, 4)}-Q${Math.floor(date.getUTCMonth() / 3) + 1}`;
   return { day, week: `${day}W`, month: day.slice(0, 7), quarter, year: day.slice(0, 4) }[unit];
 }

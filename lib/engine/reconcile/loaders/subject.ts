@@ -1,7 +1,8 @@
+import type { Full } from '../../../common/full.js';
 import type { DagNode, PartitionedDag } from '../../../define/graph.js';
 import type { ParsedKey, PartitionName } from '../../../partitions/partitioning.js';
 import { decide, type Facts, type Verdict } from '../../model/decide.js';
-import { blankPartition, haveSameWindow, type Partition } from '../../model/partition.js';
+import { blankPartition, haveSameWindow, type Partition, withChanges } from '../../model/partition.js';
 import type { Engine } from '../../ports.js';
 import { hasAdoptedHistory } from './stamps.js';
 
@@ -26,11 +27,16 @@ export function addressOfStored(dag: DagNode, stored: PartitionName): Address {
 }
 
 export function subjectOf({ dag, parsed, name }: Address, stored: Partition | undefined): Subject {
-  return { dag, parsed, name, partition: stored ?? blankPartition(name) };
+  return withPartition({ dag, parsed, name }, stored ?? blankPartition(name));
 }
 
 export function changed(subject: Subject, changes: Partial<Partition>): Subject {
-  return { ...subject, partition: { ...subject.partition, ...changes } };
+  return withPartition(subject, withChanges(subject.partition, changes));
+}
+
+function withPartition(subject: Omit<Subject, 'partition'>, partition: Partition): Full<Subject> {
+  const { dag, parsed, name, request, holds, isAdopted, isCovered, isPaused, due, isAwaited } = subject;
+  return { dag, parsed, name, partition, request, holds, isAdopted, isCovered, isPaused, due, isAwaited };
 }
 
 export function verdictOn({ clock }: Engine, subject: Subject): Verdict {
