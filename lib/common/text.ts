@@ -49,6 +49,7 @@ export function formatCount(count: number): string {
 /** Orders text as DynamoDB does, by UTF-8 bytes. JavaScript's `<` differs for characters beyond U+FFFF. */
 export function compareText(a: string, b: string): number {
   if (a === b) return 0;
+  // The two orders differ only where both texts have such a character.
   if (!SURROGATE_OR_ABOVE.test(b)) return a < b ? -1 : 1;
   const length = Math.min(a.length, b.length);
   for (let index = 0; index < length; index++) {

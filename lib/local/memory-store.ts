@@ -3,7 +3,7 @@ import type { Item, ItemKey, RangePage, RangeQuery, Store, Write } from '../engi
 import { checkWrites } from '../engine/store/limits.js';
 
 export class MemoryStore implements Store {
-  /** Each list is sorted by sort key. */
+  /** Each list is sorted by sort key. An empty one stays until the next purge, since most fill again at once. */
   private readonly collections = new Map<string, Item[]>();
 
   async get(key: ItemKey): Promise<Item | undefined> {

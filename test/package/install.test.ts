@@ -87,6 +87,14 @@ test.each(Object.keys(sources))("from %s, the README's example runs and synthesi
   expect(output).toContain('Report for 2026-04-23');
   expect(existsSync(join(folder, 'node_modules/partiflow/dist/page/main.js'))).toBe(true);
 
+  writeFileSync(
+    join(folder, 'refused.mjs'),
+    `import { PartiflowError } from 'partiflow';
+     import { localPipelines } from 'partiflow/testing';
+     await localPipelines([], { now: 'soon' }).catch((error) => console.log(error.constructor === PartiflowError));`,
+  );
+  expect(await run(folder, 'node refused.mjs')).toBe('true\n');
+
   await run(folder, `npm install --save-dev aws-cdk@${devDependencies['aws-cdk']} tsx`);
   const types = await synthesizedTypes(folder, '--app "npx tsx app.ts"', 'Sales');
   expect(types.filter((type) => type === 'AWS::StepFunctions::StateMachine')).toHaveLength(2);

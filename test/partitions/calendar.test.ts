@@ -58,6 +58,23 @@ test('each partition has its own key and id, both lead back to it, and ids sort 
   );
 });
 
+test('naming a time changes no later answer, even if that time is no partition', () => {
+  fc.assert(
+    fc.property(cron, zone, instant, (text, name, from) => {
+      const [used, unused] = [partitioningOf(text, name), partitioningOf(text, name)];
+      const ticks = take(calendarOf(text, name).between(from, Infinity), 2);
+      const times = [...ticks, ticks[0] + 1_000];
+      const answersOf = (partitioning: Partitioning) =>
+        times.map((time) => [partitioning.keyOf([time]), partitioning.parseId(partitioning.idOf([time]))]);
+      for (const time of times) {
+        expect(used.nameOf([time]).start).toBe(time);
+        expect(answersOf(used)).toEqual(answersOf(unused));
+      }
+    }),
+    SEEDED,
+  );
+});
+
 test('windows tile time: every instant is in the one window that its wall clock names', () => {
   const unit = fc.constantFrom('day', 'week', 'month', 'quarter', 'year');
   fc.assert(

@@ -82,6 +82,7 @@ export function contextFor(
       throw error;
     },
     link: (label, url) => log.link(label, url),
+    // Getters come last, because whatever follows one in a literal is slow to define.
     get dates(): Dates {
       const { partitioning, schedule } = engine.graph.dag(dagId);
       return { calendar: (partitioning?.timeline ?? schedule?.timeline)?.calendar ?? null, timeFormat };

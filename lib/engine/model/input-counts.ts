@@ -1,5 +1,6 @@
 // Counts a partition's inputs, so that deciding whether it is ready reads none of them.
 import { memoize } from '../../common/collections.js';
+import type { Full } from '../../common/full.js';
 import { type DagNode, type Edge, isConsumer } from '../../define/graph.js';
 import { holds, unmetAssets } from '../../partitions/condition.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
@@ -53,9 +54,12 @@ export function fillMembers(count: InputCount, edge: Edge, target: ParsedKey, me
     if ((byte & bit) === 0) received++;
     bits.writeUInt8(byte | bit, index >> 3);
   }
-  const { asset, inputs, partialInputs, hasOlder, withdrawn } = count;
-  const filled = bits.toString('base64');
-  return { asset, inputs, partialInputs, filled, received, expected: positions.size, hasOlder, withdrawn };
+  return { ...fullCount(count), filled: bits.toString('base64'), received, expected: positions.size };
+}
+
+export function fullCount(count: InputCount): Full<InputCount> {
+  const { asset, inputs, partialInputs, filled, received, expected, hasOlder, withdrawn } = count;
+  return { asset, inputs, partialInputs, filled, received, expected, hasOlder, withdrawn };
 }
 
 /** How many members the wait policy asks for. A window with fewer than the minimum needs them all. */

@@ -128,7 +128,7 @@ export function blankPartition({ id, key, start, end, segment }: PartitionName):
   };
 }
 
-/** A spread would do, but Node 20 takes fifty times as long over one of this size. */
+/** A spread would do, but Node 20 is slow to copy an object of this size that comes from many places. */
 export function withChanges(partition: Partition, changes: Partial<Partition>): Partition {
   const copy: Partition = {
     id: partition.id,

@@ -1,7 +1,7 @@
 // A version of an input reaches a consumer.
 import type { Consumer, Edge } from '../../define/graph.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
-import { countOf, fillMembers } from '../model/input-counts.js';
+import { countOf, fillMembers, fullCount } from '../model/input-counts.js';
 import { type BackfillTag, haveSameWindow } from '../model/partition.js';
 import type { CausingEvent } from '../model/views.js';
 import { inputOf, ofDag, ofStage } from '../store/layout.js';
@@ -78,9 +78,7 @@ function counted(subject: Subject, { target, memberIds, input }: Arrival, previo
     const cause = withdrawalOf(input) ?? count.withdrawn?.cause;
     const bad = (count.withdrawn?.count ?? 0) + Number(!!withdrawalOf(input)) - Number(!!withdrawalOf(previous));
     const withdrawn = cause && bad > 0 ? { count: bad, cause } : undefined;
-    const { asset, filled, received, expected, hasOlder } = count;
-    const updated = { asset, inputs, partialInputs, filled, received, expected, hasOlder, withdrawn };
-    return fillMembers(updated, edge, target, memberIds ?? []);
+    return fillMembers({ ...fullCount(count), inputs, partialInputs, withdrawn }, edge, target, memberIds ?? []);
   };
   return changed(subject, { revision: revision + 1, counts: subject.dag.edges.map(add) });
 }

@@ -2,6 +2,7 @@
 // never read. So the two can work side by side during an update, and a rollback loses nothing. An item says which
 // format wrote it, because the added fields of an item that format 1 has since rewritten cannot be trusted.
 import { PartiflowError } from '../../common/errors.js';
+import type { Full } from '../../common/full.js';
 import { HOUR } from '../../common/time.js';
 import type { PartitionName } from '../../partitions/partitioning.js';
 import type { InputCount, Readiness } from '../model/input-counts.js';
@@ -161,21 +162,16 @@ function upgradePartition(stored: StoredPartition): StoredPartition {
   };
 }
 
+/** Format 1's name for `delivered`. */
+type StoredInput = Omit<InputRecord, 'delivered'> & { readonly announced: number };
+
 export const INPUT_CODEC: Codec<InputRecord> = {
-  read: (stored: Omit<InputRecord, 'delivered'> & { announced: number }) => {
-    const { asset, announced, history, id, key, start, end, segment } = stored;
+  read({ asset, announced, history, id, key, start, end, segment }: StoredInput): Full<InputRecord> {
     return { asset, delivered: announced, history, id, key, start, end, segment };
   },
-  write: ({ asset, delivered, history, id, key, start, end, segment }) => ({
-    asset,
-    announced: delivered,
-    history,
-    id,
-    key,
-    start,
-    end,
-    segment,
-  }),
+  write({ asset, delivered, history, id, key, start, end, segment }): Full<StoredInput> {
+    return { asset, announced: delivered, history, id, key, start, end, segment };
+  },
 };
 
 export const RUN_CODEC: Codec<RunRecord> = { read: fullRun };
