@@ -77,15 +77,15 @@ export async function* mergeSorted<T>(
   compare: (a: T, b: T) => number,
 ): AsyncGenerator<T> {
   const iterators = streams.map((stream) => stream[Symbol.asyncIterator]());
-  const heads = await Promise.all(iterators.map((iterator) => iterator.next()));
+  const heads = await Promise.all(iterators.map(async (iterator) => ({ iterator, next: await iterator.next() })));
   for (;;) {
-    const open = heads.flatMap((head): T[] => (head.done ? [] : [head.value]));
+    const open = heads.filter(({ next }) => !next.done);
     if (open.length === 0) return;
-    const least = open.reduce((best, value) => (compare(value, best) < 0 ? value : best));
+    const first = open.reduce((best, head) => (compare(head.next.value, best.next.value) < 0 ? head : best));
+    const least: T = first.next.value;
     yield least;
-    for (const [index, head] of heads.entries())
-      if (!head.done && compare(head.value, least) === 0)
-        heads[index] = await (iterators[index] as AsyncIterator<T>).next();
+    for (const head of open)
+      if (head === first || compare(head.next.value, least) === 0) head.next = await head.iterator.next();
   }
 }
 

@@ -12,7 +12,10 @@ export function timeId(calendar: Calendar, start: number): string {
   if (unit === 'minute' || unit === 'hour') {
     // In UTC, where no hour repeats. An hour's first tick takes the hour's id.
     const isFirst = calendar.next(Math.floor(start / HOUR) * HOUR - 1) >= start;
-    return toIso(start).slice(0, isFirst ? 13 : 16);
+    if (!isFirst) return toIso(start).slice(0, 16);
+    // Printing a time is slow, and the hours of a day share one.
+    const midnight = Math.floor(start / DAY) * DAY;
+    return toIso(midnight).slice(0, 11) + String(Math.floor((start - midnight) / HOUR)).padStart(2, '0');
   }
   const wall = calendar.wallOf(start);
   const date = new Date(
