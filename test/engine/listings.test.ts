@@ -1,5 +1,6 @@
 import { localPipelines } from 'partiflow/testing';
 import { expect, test } from 'vitest';
+import { countedHost } from './counted-host.js';
 import { byDay, consumer, keysRun, producer } from './pipelines.js';
 
 async function withGaps() {
@@ -91,4 +92,19 @@ test('health counts what follows a rollup as missing only once its window has en
   await local.pause('b');
   await local.advanceTo('2026-03-03T09:30Z');
   expect(await local.health('c')).toMatchObject({ missing: 1, oldest: { missing: { key: '2026-03-02' } } });
+});
+
+test('the first gap is found without reading the sound history that follows it', async () => {
+  async function readsAfter(end: string) {
+    const dags = [producer('a', '@hourly'), consumer('b', 'a', byDay())];
+    const { host, local, costOf } = await countedHost(dags, '2026-03-01T12:30:00Z');
+    await host.advanceTo(Date.parse(end));
+    let keys: string[];
+    const { itemsRead } = await costOf(async () => {
+      keys = (await local.partitions('a', { state: 'missing', limit: 1 })).items.map(({ key }) => key);
+    });
+    expect(keys).toEqual(['2026-03-01T00:00:00']);
+    return itemsRead;
+  }
+  expect(await readsAfter('2026-03-09')).toBe(await readsAfter('2026-03-04'));
 });

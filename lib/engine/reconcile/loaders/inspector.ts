@@ -70,24 +70,26 @@ export class Inspector {
     return this.awaitedKeys;
   }
 
+  /** `pick` chooses which of each batch are given. */
   inspectAll(
     partitions: AsyncIterable<Scanned> | Iterable<Scanned>,
     most: number = AT_ONCE,
+    pick?: (inspected: Inspected[]) => Promise<Inspected[]>,
   ): AsyncGenerator<Inspected> {
     return mapInBatches(partitions, Math.min(most, AT_ONCE), (batch) =>
-      mapInParallel(batch, (each) => this.inspect(each)),
+      mapInParallel(batch, (each) => this.inspect(each)).then(pick),
     );
   }
 
   /** Looks its inputs up only if a deploy has put its record in doubt. */
   async inspect(scanned: Scanned): Promise<Inspected> {
-    const { stored } = scanned;
+    const { id, parsed, stored, coveredIn } = scanned;
     const asStored = await this.subjectFor(scanned);
     const claimed = verdictOn(this.engine, asStored);
     const subject = this.isInDoubt(scanned, claimed) ? (await this.lookUp(scanned)).subject : asStored;
     const verdict = subject === asStored ? claimed : verdictOn(this.engine, subject);
     const isListed = !isTrouble(verdict.state) || isTrouble(stored?.savedState);
-    return { subject, verdict, isReliable: isListed && verdict.state === claimed.state, ...scanned };
+    return { id, parsed, stored, coveredIn, subject, verdict, isReliable: isListed && verdict.state === claimed.state };
   }
 
   /** Its facts from the assets themselves, whatever is stored. */

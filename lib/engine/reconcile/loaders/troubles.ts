@@ -95,11 +95,13 @@ async function* unchecked(inspector: Inspector, query: TroubleQuery): AsyncGener
         }
       : { bounds, ids: { from: from?.toString(), to: to?.toString() } };
     const scanned = scanPartitions(engine, dag, { ...within, hasSegment, listed: context.due, after, reverse, batch });
-    for await (const partition of inspector.inspectAll(scanned, batch)) {
-      if (narrowing?.note(partition))
-        await narrowing.save([{ from: inspector.positionOf(partition), to }, ...ranges.slice(index + 1)]);
-      yield partition;
-    }
+    yield* inspector.inspectAll(scanned, batch, async (inspected) => {
+      for (const partition of inspected)
+        if (narrowing?.note(partition))
+          await narrowing.save([{ from: inspector.positionOf(partition), to }, ...ranges.slice(index + 1)]);
+      // The last one tells the merge how far this has got, so that it is not read ahead of the other streams.
+      return inspected.filter((each) => isGapOrFault(each.verdict) || each === inspected.at(-1));
+    });
     narrowing?.leaveRange();
   }
   // Partitions that are not due yet will be.
