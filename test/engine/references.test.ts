@@ -121,6 +121,41 @@ describe('asOf', () => {
   });
 });
 
+describe('past a deadline that runs', () => {
+  const deadline = { after: { hours: 1 }, action: 'run' } as const;
+  const late = '2026-04-01';
+
+  async function overdue(references: api.Reference[]) {
+    const load = producer('sales', '@daily', DAYS, { startDate: late, endDate: late });
+    const report = consumer('report', [new Asset('sales'), ...references], undefined, { deadline });
+    const local = await localPipelines([load, report], { now });
+    await local.advanceTo('2026-04-02T02:00:00Z');
+    expect(await stateOf(local, 'report', late)).toBe('partial');
+    return local;
+  }
+
+  test.each([
+    ['sales', 2],
+    ['report', 1],
+  ])('a dry run from %s counts the partition that goes without its reference', async (dagId, total) => {
+    const local = await overdue([asOf(prices)]);
+    const range = { from: late, to: late, reprocess: 'all' } as const;
+    expect((await local.backfill(dagId, { ...range, dryRun: true })).counts).toMatchObject({ total, waiting: 0 });
+    await local.backfill(dagId, range).then(local.settle);
+    expect((await local.backfills()).items[0].counts).toMatchObject({ total, success: total, waiting: 0 });
+  });
+
+  test('explain names the withdrawn reference that it waits for, and not the one that it can go without', async () => {
+    const local = await overdue([asOf(prices), latest(customers)]);
+    await local.emit('customers').then(local.settle);
+    await local.invalidate('customers', { reason: 'Empty export' });
+    await local.trigger('sales', { partitionKey: late }).then(local.settle);
+    const { reason } = await local.explain('report', late);
+    expect(reason).toContain('Empty export');
+    expect(reason).not.toContain('prices');
+  });
+});
+
 describe('a plain DAG on latest(asset)', () => {
   async function dashboard() {
     const { work, take } = journal();

@@ -4,13 +4,13 @@ import { isConsumer, type PartitionedDag } from '../../define/graph.js';
 import type { ReferenceNode } from '../../define/references.js';
 import type { ParsedKey, PartitionName } from '../../partitions/partitioning.js';
 import { type Hold, isPartitionHold } from '../model/holds.js';
-import { hasRun, isBusy } from '../model/partition.js';
+import { hasRun, isBusy, type Request } from '../model/partition.js';
 import type { Engine } from '../ports.js';
 import { canBeHeld, withHolds } from '../reconcile/loaders/holds.js';
 import { adjacentKey, isMarkedSkipped, neighbourOf } from '../reconcile/loaders/neighbours.js';
 import { chooseVersion, isCandidate, readersAsOf } from '../reconcile/loaders/references.js';
 import { rootOf } from '../reconcile/loaders/root-hold.js';
-import { addressOf, changed, type Subject, subjectOf } from '../reconcile/loaders/subject.js';
+import { addressOf, changed, type Subject, subjectOf, verdictOn } from '../reconcile/loaders/subject.js';
 import { ofDag } from '../store/layout.js';
 import { walk } from '../store/read.js';
 import { Transaction } from '../store/transaction.js';
@@ -27,6 +27,14 @@ export interface Prospect extends Candidate {
   readonly counts: Subject['partition']['counts'] | null;
   readonly isAsked: boolean;
 }
+
+/** The candidates have been picked for needing a run, so only their readiness is left to weigh. */
+export const IF_READY: Request = {
+  cause: 'backfill',
+  backfill: { id: '', downstream: true },
+  reprocess: 'all',
+  isRetry: false,
+};
 
 export class Outlook {
   /** Never committed. It reads each record once. */
@@ -127,7 +135,8 @@ export class Outlook {
     const previous = dag.spec.dependsOnPast ? await neighbourOf(tx, dag, parsed, -1) : null;
     if (counts === null) return { previousId: previous?.name.id, holds: [] };
     const subject = subjectOf(addressOf(dag, parsed), await tx.get(ofDag(dag.id).partitions.at(id)));
-    const { holds = [] } = await withHolds(tx, changed(subject, { counts, patience: null }), !isAsked);
+    const held = await withHolds(tx, changed(subject, { counts, patience: null }), !isAsked);
+    const { holds } = verdictOn(this.engine, { ...held, request: IF_READY });
     return { previousId: previous?.name.id, holds };
   }
 

@@ -6,7 +6,7 @@ import { compareText, formatCount, quote } from '../../common/text.js';
 import { isConsumer, isPartitioned, type Link, type PartitionedDag } from '../../define/graph.js';
 import { takes } from '../model/decide.js';
 import type { RangeOptions } from '../model/operations.js';
-import type { Reprocess, Request } from '../model/partition.js';
+import type { Reprocess } from '../model/partition.js';
 import type { Engine } from '../ports.js';
 import { latestDue } from '../reconcile/loaders/due.js';
 import { Inspector } from '../reconcile/loaders/inspector.js';
@@ -17,7 +17,7 @@ import { asSource, mapSource } from '../reconcile/loaders/targets.js';
 import { findTroubles } from '../reconcile/loaders/troubles.js';
 import type { SourceRef } from '../store/records.js';
 import { Forecast } from './forecast.js';
-import { type Candidate, Outlook } from './outlook.js';
+import { type Candidate, IF_READY, Outlook } from './outlook.js';
 
 export interface Planned extends Candidate {
   readonly hints: readonly SourceRef[];
@@ -39,14 +39,6 @@ interface Planning {
   readonly outlook: Outlook;
   readonly downstream: boolean;
 }
-
-/** The candidates have been picked for needing a run, so only their readiness is left to weigh. */
-const IF_READY: Request = {
-  cause: 'backfill',
-  backfill: { id: '', downstream: true },
-  reprocess: 'all',
-  isRetry: false,
-};
 
 export async function planRange(
   engine: Engine,

@@ -70,7 +70,7 @@ export async function visit(
     return null;
   }
   const { run, verdict } = await answer(tx, subject, request);
-  const { hold } = verdict;
+  const [hold] = verdict.holds;
   if (hold && (await awaitHold(tx, backfill, hold))) return null;
   const runId = run?.runId ?? (verdict.action === 'wait' && !hold ? await awaitRun(tx, backfill, subject) : undefined);
   if (!run) await letGo(tx, backfill, subject, hold ? standInFor(dag) : undefined);
@@ -127,7 +127,7 @@ function noteFor(
   { engine }: Transaction,
   backfill: BackfillRecord,
   { dag, partition }: Subject,
-  { state, hold }: Verdict,
+  { state, holds: [hold] }: Verdict,
   { isRoot, isPlanned, isRetry }: Record<'isRoot' | 'isPlanned' | 'isRetry', boolean>,
 ): Pick<BackfillNote, 'state' | 'reason'> | null {
   const withdrawal = withdrawnInput(partition.counts);

@@ -33,8 +33,8 @@ export interface Verdict {
   readonly timing: Timing;
   /** With `wait`, the request stands and is weighed again. One that lacks inputs does not: the next input asks anew. */
   readonly action: 'run' | 'wait' | 'none';
-  /** The one among the facts' holds that the request has to wait for. */
-  readonly hold: Hold | null;
+  /** Those among the facts' holds that the request has to wait for. */
+  readonly holds: readonly Hold[];
   /** Whether a run that is already queued for the request may start. */
   readonly mayStart: boolean;
   /** Whether a run that started now would have all its inputs. */
@@ -66,17 +66,17 @@ export function decide(dag: DagNode, facts: Facts, now: number): Verdict {
   const isReady = hasEnough && isClean && !partition.mappingFailure;
   const timing = timingOf(dag, facts, now);
   const request = facts.request ?? partition.request;
-  const hold = facts.holds?.find((each) => !overrides(request, partition, each)) ?? null;
-  const shown = facts.holds ? hold : partition.request && partition.hold;
+  const holds = facts.holds?.filter((each) => !overrides(request, partition, each)) ?? [];
+  const noted = !facts.holds && partition.request && partition.hold;
   // Each lacking reference needs its own remedy. Of the rest, one is enough to name.
-  const others = facts.holds?.filter((each) => shown && each !== shown && each.kind === 'reference') ?? [];
-  const held = (shown ? [shown, ...others] : []).map((each): Reason => ({ kind: 'held', hold: each }));
+  const shown = noted ? [noted] : holds.filter(({ kind }, index) => index === 0 || kind === 'reference');
+  const held = shown.map((hold): Reason => ({ kind: 'held', hold }));
   const atRest = standingAtRest(dag, facts, { outdated, hasEnough, isReady, held, timing }, now);
   const { state, reasons } = standingInRun(dag, facts) ?? atRest;
   const wanted = request ? actionFor(dag, facts, request, atRest.state, isReady) : 'none';
-  const action = wanted === 'run' && hold ? 'wait' : wanted;
-  const mayStart = request?.cause === 'manual' || (isClean && !hold);
-  return { state, timing, action, hold, mayStart, hasAllInputs, reasons };
+  const action = wanted === 'run' && holds.length > 0 ? 'wait' : wanted;
+  const mayStart = request?.cause === 'manual' || (isClean && holds.length === 0);
+  return { state, timing, action, holds, mayStart, hasAllInputs, reasons };
 }
 
 function overrides(request: Request | null, { isPastDeadline }: Partition, hold: Hold): boolean {

@@ -1,7 +1,7 @@
 import { uniqueBy } from '../../common/collections.js';
 import { type Edge, isConsumer, isPartitioned } from '../../define/graph.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
-import { type Hold, isPartitionHold } from '../model/holds.js';
+import { isPartitionHold } from '../model/holds.js';
 import { countOf, lackingEdges } from '../model/input-counts.js';
 import type { PartitionOfDag, PartitionState } from '../model/views.js';
 import type { Engine } from '../ports.js';
@@ -64,8 +64,9 @@ async function doubtfulInputs(engine: Engine, { dag, parsed, partition }: Subjec
   return inputs.filter((input) => input.partition.outcome !== 'built' || input.partition.taint !== null);
 }
 
-async function awaitedPartitions(tx: Transaction, { holds, partition }: Subject): Promise<Subject[]> {
-  const known: readonly Hold[] = holds ?? (partition.request && partition.hold ? [partition.hold] : []);
+async function awaitedPartitions(tx: Transaction, subject: Subject): Promise<Subject[]> {
+  const { request, hold: noted } = subject.partition;
+  const known = subject.holds ? verdictOn(tx.engine, subject).holds : request && noted ? [noted] : [];
   const roots = await Promise.all(known.slice(0, MOST_VISITS).map((hold) => rootOf(tx, hold)));
   const subjects = roots.map(async ({ hold }): Promise<Subject[]> => {
     if (!isPartitionHold(hold) || !tx.engine.graph.hasDag(hold.dagId)) return [];

@@ -41,7 +41,8 @@ export function conclude(tx: Transaction, subject: Subject, request?: Request): 
 export async function answer(tx: Transaction, given: Subject, asked: Request): Promise<Conclusion> {
   const { subject, verdict } = await weigh(tx, given, asked);
   const { dag, name, partition } = subject;
-  const { action, hold } = verdict;
+  const { action } = verdict;
+  const [hold = null] = verdict.holds;
   if (action === 'run') {
     const run = newRun(tx.engine, dag, name, asked);
     await submitRun(tx, dag, run, subject, null);
