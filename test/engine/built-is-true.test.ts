@@ -220,6 +220,21 @@ describe('a function mapper', () => {
     expect((await local.lineage('c', 'p')).items).toMatchObject([{ version: 1 }, { version: 2 }]);
   });
 
+  test('that threw once and works again leaves explain, partitions and health in agreement', async () => {
+    let isBroken = false;
+    const local = await localPipelines([joined((key) => (isBroken ? JSON.parse('{') : nth(0)(key)))], { now });
+    const answers = async () => [await stateOf(local, 'c', 'p'), await statesOf(local, 'c'), await local.health('c')];
+    await feed(local, 'x', ['p-q']);
+    await feed(local, 'y', ['p']);
+    expect(await answers()).toMatchObject(['built', ['built'], { stale: 0 }]);
+    isBroken = true;
+    await local.mark('c', 'p', 'built');
+    isBroken = false;
+    expect(await answers()).toMatchObject(['built', ['built'], { stale: 0 }]);
+    isBroken = true;
+    expect(await answers()).toMatchObject(['stale', ['stale'], { stale: 1 }]);
+  });
+
   test.each(['of the consumer', 'of its producer'])(
     'that throws fails a backfill %s, until it is mended and resumed',
     async (which) => {

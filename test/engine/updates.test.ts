@@ -13,7 +13,7 @@ import type { Execution } from '../../lib/engine/ports.js';
 import { receiveExternalEvent } from '../../lib/engine/triggers/external-events.js';
 import { MemoryStore } from '../../lib/local/memory-store.js';
 import { VirtualClock } from '../../lib/local/virtual-clock.js';
-import { consumer, keysRun, nothing, producer } from './pipelines.js';
+import { consumer, DAYS, keysRun, nothing, producer, stateOf } from './pipelines.js';
 
 /** Nothing happens in it but the calls that a test makes. */
 function account() {
@@ -38,6 +38,36 @@ function account() {
   };
   return { functionsOf, started, wait };
 }
+
+describe("a cron DAG's build under a codeVersion that is not in force is counted as stale", () => {
+  const partitionKey = '2026-03-01';
+  const under = (codeVersion: string) => [producer('load', '@daily', DAYS, { startDate: partitionKey, codeVersion })];
+
+  test('if its task outlasts the deploy, and someone looks meanwhile', async () => {
+    const { functionsOf, started } = account();
+    const [old, next] = [functionsOf(under('1')), functionsOf(under('2'))];
+    await old.sweepAfter(0);
+    await old.trigger('load', { partitionKey });
+    await next.sweepAfter(MINUTE);
+    expect((await next.health('load')).stale).toBe(0);
+    await stepTask(old.engine, started[0], 'work');
+    await closeRun(old.engine, started[0]);
+    expect([await stateOf(next, 'load', partitionKey), (await next.health('load')).stale]).toEqual(['stale', 1]);
+    await next.sweepAfter(5 * MINUTE);
+    expect((await next.health('load')).stale).toBe(1);
+  });
+
+  test('if its deploy is rolled back between two sweeps', async () => {
+    const { functionsOf } = account();
+    const [old, next] = [functionsOf(under('1')), functionsOf(under('2'))];
+    await old.sweepAfter(0);
+    await old.mark('load', partitionKey, 'built');
+    expect((await old.health('load')).stale).toBe(0);
+    await next.mark('load', partitionKey, 'built');
+    await old.sweepAfter(5 * MINUTE);
+    expect([await stateOf(old, 'load', partitionKey), (await old.health('load')).stale]).toEqual(['stale', 1]);
+  });
+});
 
 describe('work for an asset that only the new version knows', () => {
   const OLD = [producer('other', '@yearly')];

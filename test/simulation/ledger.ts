@@ -210,8 +210,10 @@ export class Ledger {
   private noteStart(run: RunRecord) {
     // Under dependsOnPast, a live change behind it can send a backfill over the same partitions again.
     if (!run.backfill || this.deploys.formsOf({ id: run.dagId }).some(({ past }) => past)) return;
+    // The last release leaves a visit on today's list of what is planned. A second visit runs it only on newer inputs.
+    const inputs = this.isMixed ? ` at revision ${run.revision}` : '';
     this.onlyOnce(
-      `Pass ${this.passes.get(run.runId)} of the backfill ${run.backfill.id} ran ${run.dagId} ${placeOf(run)}`,
+      `Pass ${this.passes.get(run.runId)} of the backfill ${run.backfill.id} ran ${run.dagId} ${placeOf(run)}${inputs}`,
     );
   }
 

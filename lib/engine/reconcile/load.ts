@@ -30,19 +30,17 @@ export function preloadPartition(
   tx: Transaction,
   { dag, name }: Pick<Address, 'dag'> & { name: { id: string } },
 ): Promise<unknown> {
-  return Promise.all([tx.get(ofDag(dag.id).partitions.at(name.id)), isConsumer(dag) && tx.get(DEPLOYED_VERSION)]);
+  return Promise.all([tx.get(ofDag(dag.id).partitions.at(name.id)), tx.get(DEPLOYED_VERSION)]);
 }
 
 /** If what it returns is not what was stored, it has added input records, and the caller must save the partition. */
 export async function loadPartition(tx: Transaction, address: Address, options: LoadOptions = {}): Promise<Subject> {
   const { dag, name } = address;
-  const [stored, stamp] = await Promise.all([
-    tx.get(ofDag(dag.id).partitions.at(name.id)),
-    isConsumer(dag) ? stampIn(tx, dag) : null,
-  ]);
+  // Any writer puts its definitions on record, since what readers remember of a DAG holds for one stamp only.
+  const [stored, stamp] = await Promise.all([tx.get(ofDag(dag.id).partitions.at(name.id)), stampIn(tx, dag)]);
   const subject = subjectOf(address, stored);
   const { partition } = subject;
-  const isCurrent = stamp === null ? partition.counts.length === 0 : stamp === partition.stamp && !options.afresh;
+  const isCurrent = isConsumer(dag) ? stamp === partition.stamp && !options.afresh : partition.counts.length === 0;
   return withAdoption(tx.engine, isCurrent ? subject : await refresh(tx, subject, options));
 }
 

@@ -81,7 +81,7 @@ export class Inspector {
     );
   }
 
-  /** Looks its inputs up only if a deploy has put its record in doubt. */
+  /** Looks its inputs up only if a deploy, or a mapper that failed, has put its record in doubt. */
   async inspect(scanned: Scanned): Promise<Inspected> {
     const { id, parsed, stored, coveredIn } = scanned;
     const asStored = await this.subjectFor(scanned);
@@ -126,6 +126,8 @@ export class Inspector {
   private isInDoubt(scanned: Scanned, { state, reasons }: Verdict): boolean {
     const { stored } = scanned;
     if (!stored || !(state === 'built' || (isTrouble(state) && state !== 'failed'))) return false;
+    // The mapper may work again, with no deploy to say so.
+    if (stored.mappingFailure) return true;
     const isCurrent = isConsumer(this.dag)
       ? stored.stamp !== null && stored.stamp === this.context.stamp
       : stored.counts.length === 0;
