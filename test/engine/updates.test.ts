@@ -13,7 +13,7 @@ import type { Execution } from '../../lib/engine/ports.js';
 import { receiveExternalEvent } from '../../lib/engine/triggers/external-events.js';
 import { MemoryStore } from '../../lib/local/memory-store.js';
 import { VirtualClock } from '../../lib/local/virtual-clock.js';
-import { consumer, DAYS, keysRun, nothing, producer, stateOf } from './pipelines.js';
+import { consumer, DAYS, external, keysRun, nothing, producer, stateOf } from './pipelines.js';
 
 /** Nothing happens in it but the calls that a test makes. */
 function account() {
@@ -104,6 +104,33 @@ describe('work for an asset that only the new version knows', () => {
     await next.sweepAfter(3 * MINUTE);
     expect(await keysRun(next, 'next')).toHaveLength(1);
   });
+});
+
+describe('an event that a deploy of another zone overtakes', () => {
+  const [cron, partitionKey] = ['0 21-23 * * *', '2026-03-01T21:00:00'];
+  const under = (timezone: string) => ({
+    outside: [consumer('next', external('load', cron, { timezone }))],
+    'a task that names its key': [
+      producer('load', cron, { timezone }, {}, ({ outlet }) => outlet(new Asset('load')).addPartitions(partitionKey)),
+      consumer('next', 'load'),
+    ],
+  });
+
+  test.each(['outside', 'a task that names its key'] as const)(
+    'from %s does not pass for the hour that has its key now',
+    async (from) => {
+      const { functionsOf, started } = account();
+      const [old, next] = [functionsOf(under('UTC')[from]), functionsOf(under('Atlantic/Azores')[from])];
+      if (from === 'outside') await receiveExternalEvent(old.engine, { asset: 'load', partitionKey }, 'delivery');
+      else {
+        await old.trigger('load', { partitionKey: '2026-02-01T21:00:00' });
+        await stepTask(old.engine, started[0], 'work');
+      }
+      for (let sweeps = 0; sweeps < 8; sweeps++) await next.sweepAfter(5 * MINUTE);
+      expect((await next.events('load')).items).toMatchObject([{ partitionKey }]);
+      expect([await keysRun(next, 'next'), (await next.rejected()).items]).toEqual([[], []]);
+    },
+  );
 });
 
 describe('an execution that gives up on calling a task', () => {

@@ -7,7 +7,7 @@ import { check } from '../../common/options.js';
 import { clip, formatCount, quote } from '../../common/text.js';
 import { toJson } from '../../common/to-json.js';
 import type { Outlet, OutletPartition } from '../../define/context.js';
-import type { ParsedKey } from '../../partitions/partitioning.js';
+import type { ParsedKey, PartitionName } from '../../partitions/partitioning.js';
 import type { Engine } from '../ports.js';
 import type { RunRecord, TaskRecord } from '../store/records.js';
 import { isTaintedFor } from '../store/spans.js';
@@ -21,7 +21,7 @@ export class Outlets {
   private readonly outlets = new Map<string, Outlet>();
   /** By asset, and then by key. */
   private readonly single = new Map<string, Map<string, OutletPartition>>();
-  private readonly named = new Map<string, Map<string, string>>();
+  private readonly named = new Map<string, Map<string, PartitionName>>();
 
   constructor(
     private readonly engine: Engine,
@@ -58,7 +58,10 @@ export class Outlets {
         key,
         ...readSaid(asset, said),
       }));
-      return [{ asset, keys: named && [...named.values()], ...readSaid(asset, outlet) }, ...single];
+      return [
+        { asset, keys: named && [...named.values()].map(({ key }) => key), ...readSaid(asset, outlet) },
+        ...single,
+      ];
     });
     toJson(notes, 'What one item gave its outlets', LIMITS.itemOutletsBytes);
     return notes;
@@ -87,7 +90,7 @@ export class Outlets {
     const { dagId, runId, backfill, partial, partition, span } = run;
     const publications = spec.outlets.map((asset): Publication => {
       const named = this.named.get(asset);
-      const partitions = named ? [...named].map(([id, key]) => ({ id, key })) : parts.map((part) => part.partition);
+      const partitions = named ? [...named.values()] : parts.map((part) => part.partition);
       const common = {
         asset,
         ...readSaid(asset, this.outlets.get(asset)),
@@ -163,9 +166,8 @@ export class Outlets {
     const named = new Map(this.named.get(asset));
     const elsewhere = [...this.named].reduce((sum, [id, each]) => sum + (id === asset ? 0 : each.size), 0);
     for (const key of keys) {
-      const parsed = this.readKey(asset, key);
-      if (named.set(partitioning.idOf(parsed), partitioning.keyOf(parsed)).size + elsewhere <= LIMITS.keysPerTask)
-        continue;
+      const name = partitioning.nameOf(this.readKey(asset, key));
+      if (named.set(name.id, name).size + elsewhere <= LIMITS.keysPerTask) continue;
       throw new PartiflowError(
         'limit',
         `A task can publish ${formatCount(LIMITS.keysPerTask)} keys at most, and adding ${formatCount(keys.length)} to ${quote(asset)} passes that. Split the keys over several tasks or runs.`,

@@ -286,7 +286,7 @@ export interface Outbox {
 
 export interface OutboxEntry {
   readonly eventId: string;
-  /** A run's own partition comes with the window that it built. */
+  /** With the window that the key had when it was published. Format 1, and a withdrawal of named keys, leave that out. */
   readonly partition: (Pick<PartitionName, 'id' | 'key'> & Partial<PartitionName>) | null;
   /** Takes the place of what the outbox says of all its entries. */
   readonly own?: Partial<Pick<Outbox, 'metadata' | 'dataVersion' | 'partial' | 'repairs'>>;

@@ -100,7 +100,7 @@ export async function acceptEvent(
     skipped: false,
     metadata: toJson(metadata, 'The metadata', LIMITS.metadataBytes) as JsonObject,
     dataVersion: event.dataVersion ?? undefined,
-    entries: [{ eventId, partition: partition && { id: partition.id, key: partition.key } }],
+    entries: [{ eventId, partition }],
   };
   const update = { outboxId: newId(engine.clock), outbox, eventId, partition };
   const earlier = await transact(engine, async (tx) => {
