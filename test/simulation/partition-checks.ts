@@ -217,10 +217,11 @@ export class PartitionChecks {
   }
 
   private mayWait(cell: Cell) {
-    return this.dependencies.mayWait(
-      cell,
-      async (each) => (await this.operations.explain(each.node.id, keyOf(each))).state,
-    );
+    return this.dependencies.mayWait(cell, async (each) => {
+      const { state, reason } = await this.operations.explain(each.node.id, keyOf(each));
+      // One that a blocked backfill has asked for stays built until it can run again.
+      return state === 'built' && reason.includes('It waits') ? 'asked for' : state;
+    });
   }
 
   private async canRun(cell: Cell) {
