@@ -31,6 +31,36 @@ async function march(onFailure?: 'invalidate') {
   return { local, take, faults, reload, states };
 }
 
+describe('a run that succeeds and does not publish a withdrawn outlet anew leaves its partition stale', () => {
+  async function invalidated(faults: { fails: boolean; skips: boolean }) {
+    const schedule = new CronPartitionTimetable('@daily', DAYS);
+    const load = dag('load', { schedule, startDate: DAY, endDate: DAY }, ({ task }) => {
+      task('orders', { outlets: [orders] }, ({ skip }) => faults.skips && skip('No file'));
+      task('refunds', { outlets: [new Asset('refunds')] }, () => faults.fails && JSON.parse('{'));
+    });
+    const local = await localPipelines([load], { now });
+    const { runId } = await local.trigger('load', { partitionKey: DAY });
+    await local.settle();
+    await local.invalidate('orders', { partitionKey: DAY, reason: 'Duplicate rows' }).then(local.settle);
+    return { local, runId };
+  }
+
+  test.each(['is a rerun that keeps the task', 'skips the task'])('if it %s', async (how) => {
+    const faults = { fails: true, skips: false };
+    const { local, runId } = await invalidated(faults);
+    Object.assign(faults, { fails: false, skips: true });
+    await (how === 'skips the task' ? local.trigger('load', { partitionKey: DAY }) : local.rerun('load', runId));
+    await local.settle();
+    expect(await local.explain('load', DAY)).toMatchObject({
+      state: 'stale',
+      reason: expect.stringContaining('Duplicate rows'),
+    });
+    faults.skips = false;
+    await local.rebuildStale().then(local.settle);
+    expect(await stateOf(local, 'load', DAY)).toBe('built');
+  });
+});
+
 describe("a task with onFailure: 'invalidate'", () => {
   test.each(['audit', 'load'] as const)('withdraws the day and all built from it when %s fails', async (fault) => {
     const { local, take, faults, reload, states } = await march('invalidate');

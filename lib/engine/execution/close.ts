@@ -1,6 +1,7 @@
 import { unique } from '../../common/collections.js';
 import { clip, quote, quoteAll } from '../../common/text.js';
 import type { DagNode } from '../../define/graph.js';
+import { outletsOf } from '../../define/links.js';
 import type { RunState } from '../model/views.js';
 import type { Engine, Execution } from '../ports.js';
 import { CANCELLED, type Ending } from '../reconcile/end-run.js';
@@ -87,17 +88,15 @@ function judge(dag: DagNode, run: RunRecord, tasks: readonly TaskRecord[]): Endi
   const planned = plannedTasks(run, dag);
   const withOutlets = tasks.filter(({ taskId }) => planned.some(({ id, outlets }) => id === taskId && outlets));
   const isSkipped = (withOutlets.length > 0 ? withOutlets : tasks).every(({ state }) => state === 'skipped');
-  const outletsOf = (state: TaskRecord['state']): string[] =>
+  const outletsAmong = (some: readonly TaskRecord[], state: TaskRecord['state']): string[] =>
     planned.flatMap(({ id, outlets = [] }) =>
-      tasks.some((task) => task.taskId === id && task.state === state) ? outlets : [],
+      some.some((task) => task.taskId === id && task.state === state) ? outlets : [],
     );
   const passedOver = tasks.some(({ letsContinue }) => letsContinue)
-    ? unique(outletsOf('skipped')).filter((asset) => !outletsOf('success').includes(asset))
+    ? unique(outletsAmong(tasks, 'skipped')).filter((asset) => !outletsAmong(tasks, 'success').includes(asset))
     : undefined;
-  return {
-    state: 'success',
-    error: null,
-    outcome: isSkipped ? 'skipped' : 'built',
-    passedOver,
-  };
+  const ownTasks = tasks.filter(({ taskId }) => !run.kept.includes(taskId));
+  const published = [...outletsAmong(ownTasks, 'success'), ...(passedOver ?? [])];
+  const unpublished = outletsOf(dag.spec).filter((asset) => !published.includes(asset));
+  return { state: 'success', error: null, outcome: isSkipped ? 'skipped' : 'built', passedOver, unpublished };
 }

@@ -11,6 +11,7 @@ import { asPart } from '../store/spans.js';
 import { Prerequisite, type Transaction, writeInBatches } from '../store/transaction.js';
 import { notify } from '../work/notices.js';
 import { addOutboxes } from '../work/outbox.js';
+import { ownWithdrawal } from './loaders/own-withdrawal.js';
 import { changed, type Subject } from './loaders/subject.js';
 import { passOn } from './pass-on.js';
 import { savePartition } from './save-partition.js';
@@ -25,6 +26,8 @@ export interface Ending {
   readonly failedTasks?: readonly string[];
   /** The outlets that it skipped, if it told their consumers to go on without them. */
   readonly passedOver?: readonly string[];
+  /** The outlets that this launch of a successful run gave no new version. */
+  readonly unpublished?: readonly string[];
 }
 
 export const CANCELLED: Ending = { state: 'cancelled', error: null, outcome: 'failed' };
@@ -112,7 +115,7 @@ async function withOutcome(
   tx: Transaction,
   subject: Subject,
   run: RunRecord,
-  { outcome, passedOver }: Ending,
+  { outcome, passedOver, unpublished = [] }: Ending,
 ): Promise<Subject> {
   if (outcome === null) return changed(subject, { active: null });
   const { built, basis, request, taint } = subject.partition;
@@ -129,6 +132,9 @@ async function withOutcome(
   });
   // A task may have published in the moment between the making of the first withdrawal and its commit.
   if (taint && run.isTainted) withdrawOutlets(tx, subject.dag, subject.partition, taint);
+  // Its start took the run for the repair of whatever was withdrawn.
+  const withdrawal = isBuilt && unpublished.length > 0 && (await ownWithdrawal(tx, unpublished, subject.name.id));
+  if (withdrawal) return passOn(tx, changed(ended, { withdrawal }), { taint: withdrawal });
   const isFollowedInRun = run.span && run.span.last.id !== run.partition?.id;
   return outcome === 'failed' || isFollowedInRun ? ended : passOn(tx, ended, { backfill: run.backfill });
 }

@@ -2,12 +2,12 @@
 import { type Consumer, isPartitioned, type PartitionedDag } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
-import { ofAsset, ofDag, WAITERS } from '../store/layout.js';
+import { ofDag, WAITERS } from '../store/layout.js';
 import type { Transaction } from '../store/transaction.js';
-import { withdrawalOf } from '../store/versions.js';
 import { leaveToBackfill } from './arrival.js';
 import { loadPartition } from './load.js';
 import { neighbourOf } from './loaders/neighbours.js';
+import { ownWithdrawal } from './loaders/own-withdrawal.js';
 import { addressOf, changed } from './loaders/subject.js';
 import { passOn } from './pass-on.js';
 import { type ReferenceNews, reviewReferences, stopAwaitingVersion } from './references.js';
@@ -55,14 +55,7 @@ export async function recordReferenceNews(
 export async function recordOutletNews(tx: Transaction, dag: PartitionedDag, target: ParsedKey): Promise<void> {
   let subject = await loadPartition(tx, addressOf(dag, target));
   const { name, partition } = subject;
-  const ownWithdrawal = async (asset: string): Promise<ReturnType<typeof withdrawalOf>> => {
-    const ref = ofAsset(asset).partitions.at(name.id);
-    const stored = await tx.get(ref);
-    tx.guard(ref);
-    const withdrawal = withdrawalOf(stored);
-    return withdrawal?.asset === asset && withdrawal.key === stored?.key ? withdrawal : null;
-  };
-  const withdrawal = (await Promise.all(outletsOf(dag.spec).map(ownWithdrawal))).find(Boolean) ?? null;
+  const withdrawal = await ownWithdrawal(tx, outletsOf(dag.spec), name.id);
   if (partition.savedState === null || Boolean(withdrawal) === Boolean(partition.withdrawal)) return;
   subject = changed(subject, { withdrawal });
   const next = dag.spec.dependsOnPast && isPartitioned(dag) ? (await neighbourOf(tx, dag, target, 1))?.partition : null;
