@@ -111,6 +111,33 @@ describe('asOf', () => {
     expect(take()).toEqual(['01 read 01v1', '02 read 02v1', '03 read 03v1', '04 read 03v1']);
   });
 
+  test('is not stale once the closer snapshot that made it so is marked skipped', async () => {
+    const load = producer('prices', '@daily', DAYS, { startDate: day(1), endDate: day(2) });
+    const { local } = await reading(asOf(new Asset('prices')), { onLateData: 'mark-stale' }, [load]);
+    const states = async () => [await stateOf(local, 'report', day(2)), (await local.health('report')).stale];
+    await local.mark('prices', day(1), 'built').then(local.settle);
+    await feed(local, 'sales', [day(2)]);
+    await local.mark('prices', day(2), 'built').then(local.settle);
+    expect(await states()).toEqual(['stale', 1]);
+    await local.mark('prices', day(2), 'skipped').then(local.settle);
+    expect(await states()).toEqual(['built', 0]);
+  });
+
+  test('hears of a snapshot that is built over the time of finer ones from before a deploy', async () => {
+    const seen: string[] = [];
+    const under = (cron: string) => [
+      consumer('report', [sales, asOf(external('prices', cron))], undefined, {}, async ({ upstream }) => {
+        seen.push((await upstream(new Asset('prices'))).partitions[0].key);
+      }),
+    ];
+    const local = await localPipelines(under('0 * * * *'), { now });
+    await feed(local, 'prices', [`${day(1)}T00`, `${day(2)}T00`]);
+    await feed(local, 'sales', [day(2)]);
+    await local.redeploy(under('@daily'));
+    await feed(local, 'prices', [day(2)]);
+    expect([seen.length, await stateOf(local, 'report', day(2))]).toEqual([2, 'built']);
+  });
+
   test('reads its own segment', async () => {
     const segmented = (id: string) => external(id, '@daily', { ...DAYS, segments: ['eu', 'us'] });
     const local = await localPipelines([consumer('report', [segmented('sales'), asOf(segmented('prices'))])], { now });

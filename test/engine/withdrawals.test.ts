@@ -61,6 +61,16 @@ describe('a run that succeeds and does not publish a withdrawn outlet anew leave
   });
 });
 
+test('a consumer that was added over a withdrawn input, and lacks another, runs once both have come', async () => {
+  const source = external('orders', '@daily', DAYS);
+  const local = await localPipelines([consumer('other', source)], { now });
+  await feed(local, 'orders', days('2026-02', 26));
+  await local.invalidate('orders', { partitionKey: '2026-02-10' }).then(local.settle);
+  await local.redeploy([consumer('month', source, byMonth())]);
+  await feed(local, 'orders', ['2026-02-27', '2026-02-10', '2026-02-28']);
+  expect(await stateOf(local, 'month', '2026-02')).toBe('built');
+});
+
 describe("a task with onFailure: 'invalidate'", () => {
   test.each(['audit', 'load'] as const)('withdraws the day and all built from it when %s fails', async (fault) => {
     const { local, take, faults, reload, states } = await march('invalidate');

@@ -162,9 +162,17 @@ export class Checks {
   private async agreedStates(node: Node) {
     const { world, operations } = this;
     const { id } = node;
-    const explained = await Promise.all(cellsOf(node).map((cell) => operations.explain(id, keyOf(cell))));
+    const explanations = await Promise.all(cellsOf(node).map((cell) => operations.explain(id, keyOf(cell))));
     const health = await operations.health(id);
     const listed = (await operations.partitions(id)).items;
+    // Until its rejection is replayed, only explain can know which partition a version that failed to map is for.
+    const { items: rejected } = await operations.rejected({ dagId: id });
+    const isRejected = ({ asset, key }) => rejected.some((each) => each.asset === asset && each.partitionKey === key);
+    const explained = explanations.map((each) =>
+      each.changed.length > 0 && each.changed.every(isRejected)
+        ? { ...each, state: listed.find(({ key }) => key === each.key)?.state }
+        : each,
+    );
     const describe = (items) => String(items.map(({ key, state }) => `${key} ${state}`).sort());
     const disagree = (other: string) => `Of ${id}, explain says [${describe(explained)}] and ${other}.`;
     const isListed = ({ key, timing }) => timing === 'due' || listed.some((each) => each.key === key);

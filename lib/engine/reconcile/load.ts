@@ -2,7 +2,7 @@
 import { chunks } from '../../common/collections.js';
 import { isConsumer } from '../../define/graph.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
-import { readinessOf } from '../model/input-counts.js';
+import { readinessOf, withdrawnInput } from '../model/input-counts.js';
 import type { Engine } from '../ports.js';
 import { DEPLOYED_VERSION, inputOf, ofDag } from '../store/layout.js';
 import { read, readAll } from '../store/read.js';
@@ -60,7 +60,8 @@ async function refresh(tx: Transaction, subject: Subject, options: LoadOptions):
   const { unrecorded } = found;
   const hasNeverRun = partition.outcome === null && partition.active === null;
   const canWait = hasNeverRun && !options.afresh && readinessOf(dag, found.partition.counts) === 'waiting';
-  const defers = canWait && unrecorded.length > MOST_WHILE_WAITING;
+  // Without its record, the version that mends a withdrawn input would not be known to replace one.
+  const defers = canWait && unrecorded.length > MOST_WHILE_WAITING && !withdrawnInput(found.partition.counts);
   if (!defers && unrecorded.length > MOST_IN_COMMIT)
     throw new Prerequisite(() => recordInPages(engine, subject, parsed, options));
   const stamp = isConsumer(dag) && !found.partition.mappingFailure ? await stampIn(tx, dag) : null;

@@ -2,10 +2,11 @@
 import { type Consumer, isPartitioned, type PartitionedDag } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
+import { hasRun } from '../model/partition.js';
 import { ofDag, WAITERS } from '../store/layout.js';
 import type { Transaction } from '../store/transaction.js';
 import { leaveToBackfill } from './arrival.js';
-import { loadPartition } from './load.js';
+import { loadPartition, withInputRecords } from './load.js';
 import { neighbourOf } from './loaders/neighbours.js';
 import { ownWithdrawal } from './loaders/own-withdrawal.js';
 import { addressOf, changed } from './loaders/subject.js';
@@ -45,6 +46,8 @@ export async function recordReferenceNews(
   subject = await withTaint(tx, subject, found?.taint ?? null);
   const hasChanged = found?.state === 'changed';
   if (hasChanged) subject = changed(subject, { hasNewerInputs: true });
+  // The choice may have gone back to what it read.
+  else if (subject.partition.hasNewerInputs && hasRun(subject.partition)) subject = await withInputRecords(tx, subject);
   // A backfill plans for no reader of `latest`, so a repair goes ahead by itself.
   const planned = found?.reference.kind === 'asOf' || !backfill?.downstream ? backfill : null;
   if (hasChanged || subject.partition.request) subject = leaveToBackfill(tx, subject, planned);

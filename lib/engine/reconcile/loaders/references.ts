@@ -8,6 +8,7 @@ import type { Engine } from '../../ports.js';
 import { assetPartitionOf, ofAsset, ofDag } from '../../store/layout.js';
 import { type Entry, read, readEntries, walk } from '../../store/read.js';
 import type { AssetPartitionRecord, InputRecord } from '../../store/records.js';
+import { isFromOlderCalendar } from './coverage.js';
 import { type Input, inputAt, taintFrom, toInput } from './input-records.js';
 
 /** `name` is `null` for a run without a key. The choice may be withdrawn: nothing older is taken in its place. */
@@ -77,7 +78,9 @@ export async function* readersAsOf(
   const later = { after: source.id, limit: 4 * (reference.from.segments?.length ?? 25) };
   for await (const { value } of walk(engine, ofAsset(reference.asset).partitions, later)) {
     if (!hasData(value) || value.segment !== source.segment) continue;
-    last = Number(value.start) - 1;
+    // One of an older calendar may be passed over until the end of the window that it now lies in.
+    const calendar = isFromOlderCalendar(reference.from, value) ? reference.from.timeline?.calendar : undefined;
+    last = (calendar ? calendar.next(calendar.floor(Number(value.start))) : Number(value.start)) - 1;
     break;
   }
   const range = { ...partitioning.idRange({ first: source.start, last }), after };
