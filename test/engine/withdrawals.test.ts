@@ -71,6 +71,30 @@ test('a consumer that was added over a withdrawn input, and lacks another, runs 
   expect(await stateOf(local, 'month', '2026-02')).toBe('built');
 });
 
+test('a second withdrawal that is first to touch a partition after a deploy leaves its next run the right inputs', async () => {
+  const assets = external('orders', '@daily', DAYS);
+  const under = (size: number) => {
+    const defaultPartitionMapper = new api.RollingMapper({ upstreamMapper: new api.StartOfDayMapper(), size });
+    return dag(
+      'recent',
+      { schedule: new api.PartitionedAssetTimetable({ assets, defaultPartitionMapper }) },
+      ({ task }) => {
+        task('work', { outlets: [new Asset('sums'), new Asset('counts')] }, () => {});
+      },
+    );
+  };
+  const local = await localPipelines([under(3)], { now });
+  await feed(local, 'orders', days('2026-03', 3, 8));
+  await local.invalidate('sums', { partitionKey: DAY }).then(local.settle);
+  await local.redeploy([under(2)]);
+  await local.invalidate('counts', { partitionKey: DAY }).then(local.settle);
+  await local.trigger('recent', { partitionKey: DAY }).then(local.settle);
+  expect([await stateOf(local, 'recent', DAY), (await local.lineage('recent', DAY)).items.length]).toEqual([
+    'built',
+    2,
+  ]);
+});
+
 describe("a task with onFailure: 'invalidate'", () => {
   test.each(['audit', 'load'] as const)('withdraws the day and all built from it when %s fails', async (fault) => {
     const { local, take, faults, reload, states } = await march('invalidate');

@@ -79,6 +79,7 @@ export class Ledger {
   readonly history = createHash('sha256');
   /** The pass of its backfill in which each run was made. */
   private readonly passes = new Map<string, number>();
+  private readonly revisions = new Map<string, number>();
   private readonly once = new Set<string>();
 
   constructor(
@@ -149,6 +150,7 @@ export class Ledger {
       if (pk.endsWith('#runs')) started.push(...this.noteRun(value()));
       else if (pk.includes('#parts#')) joined.push([pk.split('#')[3], value()]);
       else if (pk.includes('#inputs#')) this.noteInput(pk, value());
+      else if (/^dag#.*#partitions$/.test(pk)) this.revisions.set(`${pk.split('#')[1]} ${sk}`, value().revision);
       else if (pk.endsWith('#receipts') && value().isUnchanged) this.unchanged.add(sk.slice(sk.indexOf('#') + 1));
       else if (/^asset#.*#partitions$/.test(pk)) this.noteVersion(pk, value());
       else if (pk === 'shared#backfills') this.backfills.set(sk, value());
@@ -157,6 +159,8 @@ export class Ledger {
       else if (pk.endsWith('#due') && write.expected === undefined && value().work.kind === 'outbox')
         this.noteOutbox(value().work);
     }
+    for (const write of writes)
+      if (write.kind === 'put' && write.key.pk.includes('#inputs#')) this.checkRevision(write);
     for (const [runId, part] of joined) {
       this.parts.set(runId, [...(this.parts.get(runId) ?? []), part]);
       const run = this.partsOf(this.runs.get(runId)).at(-1);
@@ -171,6 +175,14 @@ export class Ledger {
       this.world.check(!fault, `A run of ${name} started, but ${fault}.`);
       this.freshStarts.set(name, this.world.step);
     }
+  }
+
+  /** A run reads its inputs as of its partition's revision, so it would miss a later one. */
+  private checkRevision({ item }: Extract<Write, { kind: 'put' }>) {
+    const [, dagId, , id] = item.pk.split('#');
+    const { revision } = JSON.parse(item.data).value.history.at(-1);
+    const known = this.revisions.get(`${dagId} ${id}`) ?? 0;
+    this.world.check(revision <= known, `An input of ${dagId} ${id} is recorded ahead of its partition.`);
   }
 
   private noteInput(pk: string, { asset, key, history }: InputRecord) {

@@ -59,7 +59,8 @@ export async function recordOutletNews(tx: Transaction, dag: PartitionedDag, tar
   let subject = await loadPartition(tx, addressOf(dag, target));
   const { name, partition } = subject;
   const withdrawal = await ownWithdrawal(tx, outletsOf(dag.spec), name.id);
-  if (partition.savedState === null || Boolean(withdrawal) === Boolean(partition.withdrawal)) return;
+  if (partition.savedState === null || Boolean(withdrawal) === Boolean(partition.withdrawal))
+    return void (await conclude(tx, subject));
   subject = changed(subject, { withdrawal });
   const next = dag.spec.dependsOnPast && isPartitioned(dag) ? (await neighbourOf(tx, dag, target, 1))?.partition : null;
   if (withdrawal) subject = await passOn(tx, subject, { taint: withdrawal });
