@@ -20,7 +20,9 @@ function account() {
   const clock = new VirtualClock(Date.parse('2026-03-02T12:00Z'));
   const started: Execution[] = [];
   const executor = { start: async (each) => void started.push(each), status: async () => 'running', stop: nothing };
-  const ports = { store: new MemoryStore(), bus: { publish: async () => {} }, executor, clock, log: nothing };
+  const sent = [];
+  const bus = { publish: async (events) => void sent.push(...events) };
+  const ports = { store: new MemoryStore(), bus, executor, clock, log: nothing };
   const wait = (millis: number) => clock.moveTo(clock.now() + millis);
   const functionsOf = (dags: Dag[], loadingTime = 0) => {
     const { manifest, code } = loadDefinitions(dags);
@@ -36,7 +38,7 @@ function account() {
     };
     return { engine, sweepAfter, ...createOperations(engine) };
   };
-  return { functionsOf, started, wait };
+  return { functionsOf, started, sent, wait };
 }
 
 describe("a cron DAG's build under a codeVersion that is not in force is counted as stale", () => {
@@ -66,6 +68,29 @@ describe("a cron DAG's build under a codeVersion that is not in force is counted
     await next.mark('load', partitionKey, 'built');
     await old.sweepAfter(5 * MINUTE);
     expect([await stateOf(old, 'load', partitionKey), (await old.health('load')).stale]).toEqual(['stale', 1]);
+  });
+});
+
+describe('an event that is delayed past a deploy does not pass for the newer version that overtook it', () => {
+  const orders = external('orders', '@daily', DAYS);
+
+  test.each([
+    ['one to one', undefined, '2026-03-01', []],
+    ['behind a function', () => 'all', 'all', []],
+    ['behind a function, in a partition that has another input', () => 'all', 'all', ['2026-02-28']],
+  ])('%s', async (_, mapper, key, others) => {
+    const { functionsOf, started, sent } = account();
+    const [old, next] = ['other', 'added'].map((id) => functionsOf([consumer(id, orders, mapper)]));
+    const emit = (partitionKey: string) => old.emit('orders', { partitionKey }).then(() => sent.at(-1));
+    const [first, second] = [await emit('2026-03-01'), await emit('2026-03-01')];
+    await handleSignal(old.engine, second);
+    for (const event of [...(await Promise.all(others.map(emit))), first]) {
+      await handleSignal(next.engine, event);
+      await stepTask(next.engine, started.at(-1), 'work');
+      await closeRun(next.engine, started.at(-1));
+    }
+    expect((await next.lineage('added', key)).items.at(-1)).toMatchObject({ key: '2026-03-01', version: 2 });
+    expect(await stateOf(next, 'added', key)).toBe('built');
   });
 });
 

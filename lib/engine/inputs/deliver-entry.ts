@@ -18,7 +18,7 @@ import type { Outbox, OutboxCursor, OutboxEntry, Receipt, TodoEntry } from '../s
 import { transact } from '../store/transaction.js';
 import { occasionOf, reject } from '../work/rejections.js';
 import { handToConsumer } from './hand-over.js';
-import { publishTogether, UNKEYED } from './publish.js';
+import { type Published, publishTogether, UNKEYED } from './publish.js';
 import { tellProducers, tellReaders } from './readers.js';
 
 /** However many consumers there are, each gets this many targets of a page. */
@@ -168,7 +168,7 @@ async function deliverTo(
   link: Link,
   { outbox, mayWait }: EntryOfOutbox,
   source: Source,
-  published: Promise<Receipt>,
+  published: Promise<Published>,
   { offset, size }: { readonly offset: number; readonly size: number },
 ): Promise<EntryPage> {
   const { asset, backfill, dagId, runId } = outbox;
@@ -213,7 +213,7 @@ async function lookAgain(
   engine: Engine,
   link: Link,
   name: PartitionName,
-  { replaced, ...version }: Receipt,
+  { replaced, ...version }: Published,
   about: Pick<Arrival, 'backfill' | 'publisher'>,
 ): Promise<void> {
   const { from } = link.edge.mapping;

@@ -15,7 +15,7 @@ export function handToConsumer(
   { consumer, edge }: Link,
   name: PartitionName,
   targets: readonly Pick<Arrival, 'target' | 'memberIds'>[],
-  version: Promise<Version & Pick<Arrival, 'isUnchanged'>>,
+  version: Promise<Version & Pick<Arrival, 'isUnchanged' | 'isOvertaken'>>,
   about: Pick<Arrival, 'backfill' | 'publisher' | 'isReplay'>,
 ): Promise<void> {
   const [first] = targets;
@@ -34,10 +34,11 @@ export function handToConsumer(
       return stored || !first.memberIds || Promise.all(consumer.edges.map(sources));
     };
     const [input] = await Promise.all([version.then((each) => toInput(edge.asset, name, each)), preload()]);
-    const { isUnchanged } = await version;
+    const { isUnchanged, isOvertaken } = await version;
     return (input.version === 0 ? [] : targets).map(({ target, memberIds }) => ({
       kind: 'arrival',
       isUnchanged: isUnchanged && !withdrawalOf(input),
+      isOvertaken,
       target,
       input,
       memberIds,

@@ -25,11 +25,14 @@ export interface AssetUpdate {
   readonly shared?: AssetShared['detail'];
 }
 
+/** An event's receipt, and whether its asset partition has moved on since. */
+export type Published = Receipt & { readonly isOvertaken?: boolean };
+
 /** Every run of a DAG without partitions publishes the same record, so these are committed together. */
-export async function publishTogether(engine: Engine, { outbox, ...rest }: AssetUpdate): Promise<Receipt> {
+export async function publishTogether(engine: Engine, { outbox, ...rest }: AssetUpdate): Promise<Published> {
   const { asset } = outbox;
   const own = { outbox: { ...outbox, entries: undefined }, ...rest };
-  let receipt: Receipt | undefined;
+  let receipt: Published | undefined;
   const shared = {
     name: `asset#${asset}`,
     preload: (tx: Transaction, { eventId, outbox }: AssetUpdate) => tx.get(receiptOf(asset, outbox.dagId, eventId)),
@@ -43,14 +46,14 @@ export async function publishTogether(engine: Engine, { outbox, ...rest }: Asset
 }
 
 /** Gives the asset partition a new version, or withdraws the one that it has, and logs that. Once per event id. */
-export async function publish(tx: Transaction, update: AssetUpdate): Promise<Receipt> {
+export async function publish(tx: Transaction, update: AssetUpdate): Promise<Published> {
   const { engine } = tx;
   const { outboxId, outbox, eventId, partition, shared } = update;
   const { asset, dagId, namedBy } = outbox;
   const ref = assetPartitionOf(asset, partition?.id ?? '');
   const receiptRef = receiptOf(asset, dagId, eventId);
   const [known, previous] = await Promise.all([tx.get(receiptRef), tx.get(ref)]);
-  if (known) return withMetadata(known, outbox);
+  if (known) return { isOvertaken: rankOf(previous) > rankOf(known), ...withMetadata(known, outbox) };
   const record = shared
     ? mirrored(previous, partition ?? UNKEYED, outboxId, shared)
     : (outbox.kind === 'withdrawal' ? withdrawn : published)(previous, update);

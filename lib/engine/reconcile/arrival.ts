@@ -27,6 +27,8 @@ export interface Arrival {
   readonly isReplay?: boolean;
   /** It was published again with the same data, so it is no new version. */
   readonly isUnchanged?: boolean;
+  /** Its asset partition has a newer version by now, whose event may have gone by under other definitions. */
+  readonly isOvertaken?: boolean;
   /** Lost when the arrival is stored, which costs only reads. */
   readonly sources?: LookUpOptions['sources'];
 }
@@ -40,8 +42,9 @@ export async function recordArrival(tx: Transaction, dag: Consumer, arrival: Arr
   // Data that came out the same reruns nothing, but it is a new chance for a partition that has never been built.
   const isAnotherChance = arrival.isUnchanged && !stored?.built && !stored?.active && stored?.outcome !== 'skipped';
   if (rank <= (before?.delivered ?? 0) && !isReplay && !isAnotherChance) return;
-  const afresh = !memberIds || stored?.counts.some(({ hasOlder }) => hasOlder);
-  let subject = await loadPartition(tx, address, { sources, afresh });
+  const hints = arrival.isOvertaken && memberIds && !before ? [input] : undefined;
+  const afresh = !memberIds || hints !== undefined || stored?.counts.some(({ hasOlder }) => hasOlder);
+  let subject = await loadPartition(tx, address, { sources, hints, afresh });
   // Rebuilt under another calendar, it may no longer cover the members that it stood in for.
   if (before && !haveSameWindow(before, input)) subject = changed(subject, { hadAllInputs: false });
   let record = await tx.get(ref);
