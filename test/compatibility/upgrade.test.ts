@@ -5,7 +5,7 @@ import { loadDefinitions } from '../../lib/define/load.js';
 import { createOperations } from '../../lib/engine/api/operations.js';
 import { MemoryStore } from '../../lib/local/memory-store.js';
 import { VirtualHost } from '../../lib/local/virtual-host.js';
-import { byDay, consumer, keysRun, producer, statesOf } from '../engine/pipelines.js';
+import { byDay, consumer, DAYS, external, feed, keysRun, producer, statesOf } from '../engine/pipelines.js';
 import { releasedEngine } from './release.js';
 
 const RELEASED = await releasedEngine();
@@ -60,4 +60,24 @@ test('a rollback to the release goes on from what today has stored, and so does 
   expect(await keysRun(upgraded, 'hours')).toHaveLength(3 * 24 + 1);
   expect(await upgraded.health('days')).toMatchObject({ stale: 0, waiting: 0, missing: 0 });
   expect((await upgraded.rejected()).items).toEqual([]);
+});
+
+test('a wait that ends during a rollback is noticed, even if the release had built nothing before the upgrade', async () => {
+  let isSilent = false;
+  const [a, b] = [external('a', '@daily', DAYS), new partiflow.Asset('b')];
+  const dags = [consumer('b', a, undefined, {}, ({ skip }) => isSilent && skip()), consumer('c', [a, b])];
+  const deploy = deployments();
+  await deploy(RELEASED, dags, '2026-03-02T08:00Z', '2026-03-02T08:10Z');
+  const updated = await deploy(TODAY, dags, '2026-03-02T08:10Z', '2026-03-02T08:15Z');
+  await feed(updated, 'a', ['2026-03-01']);
+  await updated.pause('b');
+  await feed(updated, 'a', ['2026-03-01']);
+  isSilent = true;
+  const rolledBack = await deploy(RELEASED, dags, '2026-03-02T08:20Z', '2026-03-02T08:25Z');
+  await rolledBack.resume('b').then(rolledBack.settle);
+  expect(await keysRun(rolledBack, 'c')).toHaveLength(1);
+
+  const upgraded = await deploy(TODAY, dags, '2026-03-02T08:30Z', '2026-03-02T09:00Z');
+
+  expect(await keysRun(upgraded, 'c')).toHaveLength(2);
 });

@@ -2,7 +2,8 @@
 import { mapInParallel } from '../../common/collections.js';
 import type { DagNode } from '../../define/graph.js';
 import type { Engine } from '../ports.js';
-import { DEPLOYED_VERSION, DEPLOYMENT } from '../store/layout.js';
+import { DEPLOYED_VERSION, DEPLOYMENT, ofDag } from '../store/layout.js';
+import { readMany } from '../store/read.js';
 import type { DeployedDag, DeployedVersion } from '../store/records.js';
 import { Prerequisite, type Transaction, transact } from '../store/transaction.js';
 import { adoptionOf, digestOf, stampOf } from './loaders/stamps.js';
@@ -21,12 +22,18 @@ export async function noteDeployment(engine: Engine): Promise<DeployedVersion> {
       return { id: dag.id, digest: own, since: known?.digest === own ? known.since : generation, adopted };
     });
     const removed = [...new Set([...(before?.removed ?? []), ...earlier.keys()])].filter((id) => !graph.hasDag(id));
-    const isUpgrade = (!before && dags.some(({ adopted }) => adopted)) || undefined;
+    const isUpgrade = (!before && (await hasBeenAtWork(engine, dags))) || undefined;
     const deployed = { version: graph.version, generation, deployedAt: clock.now(), removed, isUpgrade };
     tx.put(DEPLOYED_VERSION, deployed);
     tx.put(DEPLOYMENT, { generation, dags });
     return deployed;
   });
+}
+
+/** Format 1 put no deploy on record, but it left builds, or at least the watermarks of a sweep. */
+async function hasBeenAtWork(engine: Engine, dags: readonly DeployedDag[]): Promise<boolean> {
+  const watermarks = dags.map(({ id }) => ofDag(id).watermarks);
+  return dags.some(({ adopted }) => adopted) || (await readMany(engine, watermarks)).length > 0;
 }
 
 export async function stampIn(tx: Transaction, dag: DagNode): Promise<string> {
