@@ -129,6 +129,12 @@ export class Dependencies {
     return newest !== undefined && this.wasWithdrawn(nameOf(cell), newest.version);
   }
 
+  hadWithdrawnInput(cell: Cell) {
+    return inputsOf(cell)
+      .flatMap(({ members }) => members)
+      .some((input) => this.eventsOf(input).some(({ version }) => this.wasWithdrawn(nameOf(input), version)));
+  }
+
   private snapshotFor(cell: Cell) {
     return snapshotsFor(cell).findLast((each) => this.newest(each) && !this.newest(each).skipped);
   }

@@ -169,7 +169,9 @@ export class PartitionChecks {
     if (state === 'built' || state === 'skipped') return isOpen && 'its alert is still open';
     const isUntouched = state === 'missing' || state === 'waiting';
     if (!isUntouched || node.deadline === null || windowOf(cell).end <= DEPLOYED) return null;
-    return node.deadline === 'run' && !(await this.mayWait(cell))
+    // A deadline runs nothing on a withdrawn input, and a backfill that mends it later may be told to go no further.
+    const isLeftAlone = this.dependencies.hadWithdrawnInput(cell) && (await this.isHeldByBackfill(cell));
+    return node.deadline === 'run' && !isLeftAlone && !(await this.mayWait(cell))
       ? 'its deadline should have run it'
       : !isOpen && 'it has no alert';
   }
@@ -204,6 +206,8 @@ export class PartitionChecks {
       });
     for (const { id, downstream } of unseen.flatMap(({ backfill }) => backfill ?? [])) {
       if (!downstream || this.ledger.backfills.get(id).state === 'cancelled') return true;
+      if (this.ledger.runsOf(nameOf(cell)).some((run) => run.backfill?.id === id && run.state === 'cancelled'))
+        return true;
       const notes = await readAll(this.engine, ofStage(id, cell.node.id).notes);
       if (notes.some(({ key, state }) => state === 'blocked' && nameIn(cell.node.id, key) === nameOf(cell)))
         return true;
