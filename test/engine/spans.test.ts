@@ -60,6 +60,20 @@ describe('params', () => {
 });
 
 describe('partitionsPerRun', () => {
+  it('lets a queued run finish that its backfill gave up while the DAG was gone', async () => {
+    const dags = [daily({ partitionsPerRun: 7 })];
+    const local = await localPipelines(dags, NOW);
+    await local.pause('p');
+    const { id } = await local.backfill('p', MARCH);
+    await local.settle();
+    await local.redeploy([producer('other', '@yearly')]);
+    await local.settle();
+    expect((await local.getBackfill(id)).state).toBe('failed');
+    await local.redeploy(dags);
+    await local.resume('p').then(local.settle);
+    expect((await local.runs('p')).items).toMatchObject([{ state: 'success', partitionKey: '2026-03-01' }]);
+  });
+
   it('builds two years in 24 runs, each day with its own version and metadata, and leaves live runs single', async () => {
     const local = await localPipelines([loadVisits], NOW);
     const { plan, done } = await backfill(local, 'load_visits', { from: '2024-04-01', to: '2026-03-31' });

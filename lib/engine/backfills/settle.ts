@@ -39,7 +39,8 @@ async function accountFor(
   backfill: BackfillRecord,
   { dagId, runId, count = 1 }: ActiveRun,
 ): Promise<BackfillRecord | null> {
-  const run = await tx.get(ofDag(dagId).runs.at(runId));
+  const ref = ofDag(dagId).runs.at(runId);
+  const run = await tx.get(ref);
   if (!run?.partition) return backfill;
   const { id, key } = run.partition;
   const dag = stageDag(tx.engine, dagId);
@@ -48,12 +49,14 @@ async function accountFor(
   if (!isOpen(run) && count > 1) throw new Prerequisite(() => noteFailedParts(tx.engine, backfill.id, dagId, runId));
   if (!isOpen(run) && !run.isWithdrawn)
     return noted(tx, withRunEnded(backfill, dagId), dagId, id, { key, state: 'failed' });
-  if (isOpen(run) && !dag)
-    return (await awaitsUpdate(tx, backfill))
-      ? null
-      : noted(tx, backfill, dagId, id, noteOfVanished(tx.engine, dagId, { id }, key));
+  const isOwn = run.backfill?.id === backfill.id;
+  if (isOpen(run) && !dag) {
+    if (await awaitsUpdate(tx, backfill)) return null;
+    // If its DAG comes back, it must not wait for this backfill to fill it.
+    if (isOwn && run.isGathering) tx.put(ref, { ...run, isGathering: undefined });
+    return noted(tx, backfill, dagId, id, noteOfVanished(tx.engine, dagId, { id }, key));
+  }
   if (isOpen(run) && dag) {
-    const isOwn = run.backfill?.id === backfill.id;
     if (backfill.state !== 'cancelled' || (isOwn && run.state === 'running')) return null;
     if (isOwn) await endRun(tx, dag, run, { state: 'cancelled', error: null, outcome: null });
   }
