@@ -61,6 +61,24 @@ describe('a run that succeeds and does not publish a withdrawn outlet anew leave
   });
 });
 
+test('a failure that withdrew an outlet which had no version does not keep its partition stale once it has one', async () => {
+  let [fails, skips] = [true, false];
+  const schedule = new CronPartitionTimetable('@daily', DAYS);
+  const load = dag('load', { schedule, startDate: DAY, endDate: DAY }, ({ task }) => {
+    task('orders', { outlets: [orders], onFailure: 'invalidate' }, ({ skip }) => {
+      if (fails) throw new Error('Duplicate rows');
+      if (skips) skip('No file');
+    });
+    task('refunds', { outlets: [new Asset('refunds')] }, () => {});
+  });
+  const local = await localPipelines([load], { now });
+  await local.trigger('load', { partitionKey: DAY }).then(local.settle);
+  [fails, skips] = [false, true];
+  await local.trigger('load', { partitionKey: DAY }).then(local.settle);
+  await feed(local, 'orders', [DAY]);
+  expect(await stateOf(local, 'load', DAY)).toBe('built');
+});
+
 test('a consumer that was added over a withdrawn input, and lacks another, runs once both have come', async () => {
   const source = external('orders', '@daily', DAYS);
   const local = await localPipelines([consumer('other', source)], { now });

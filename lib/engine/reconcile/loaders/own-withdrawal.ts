@@ -13,7 +13,8 @@ export async function ownWithdrawal(
     const ref = ofAsset(asset).partitions.at(id);
     const stored = await tx.get(ref);
     tx.guard(ref);
-    const withdrawal = withdrawalOf(stored);
+    // The withdrawal of one that has no version leaves no trace in the first, so nothing would tell of its end.
+    const withdrawal = stored?.version ? withdrawalOf(stored) : null;
     return withdrawal?.asset === asset && withdrawal.key === stored?.key ? withdrawal : null;
   };
   return (await Promise.all(outlets.map(withdrawalIn))).find(Boolean) ?? null;
