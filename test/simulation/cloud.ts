@@ -80,7 +80,9 @@ export class Cloud {
         resolve(undefined);
       };
       const giveUp = (error: Error) => {
-        const isExpected = error instanceof InjectedError || error instanceof PartiflowError;
+        // The last page of an outbox fails on behalf of an earlier one that met an injected fault.
+        const isRelayed = error.message.startsWith('Part of the outbox');
+        const isExpected = error instanceof InjectedError || error instanceof PartiflowError || isRelayed;
         world.check(isExpected, `A function threw ${error.stack}`);
         die();
       };

@@ -38,7 +38,9 @@ export class Dependencies {
     const changes = ancestorsOf(cell)
       .filter(({ node }) => node.edges.length === 0)
       .flatMap((each) => this.eventsOf(each));
-    const since = ledger.freshStarts.get(nameOf(cell)) ?? 0;
+    // A mark accepts the inputs that it has, as a trigger does.
+    const marks = (ledger.publications.get(nameOf(cell)) ?? []).filter(({ isMark }) => isMark);
+    const since = Math.max(ledger.freshStarts.get(nameOf(cell)) ?? 0, ...marks.map(({ step }) => step));
     if (run.cause === 'deadline' || changes.filter(({ step }) => step > since).length > 2) return null;
     for (const middle of direct.filter((input) => ledger.inputOf(run, input))) {
       for (const { event } of this.runsOf(middle).filter((each) => isOpen(each) && each.event && each.launch === 1)) {
