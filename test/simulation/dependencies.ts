@@ -156,8 +156,10 @@ export class Dependencies {
     );
   }
 
+  /** In the order in which they ended. A run that was queued early can take a partition on after a later run of it. */
   private runsOf(cell: Cell) {
-    return this.ledger.runsOf(nameOf(cell));
+    const endOf = ({ endedAt }: RunRecord) => endedAt ?? Number.MAX_SAFE_INTEGER;
+    return this.ledger.runsOf(nameOf(cell)).toSorted((one, other) => endOf(one) - endOf(other));
   }
 
   private isMarked(cell: Cell) {
