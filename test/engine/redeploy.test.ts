@@ -1,6 +1,6 @@
 import * as api from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { byDay, consumer, external, feed, hoursOf, keysRun, producer, stateOf } from './pipelines.js';
 
 const now = '2026-03-01T00:00:00Z';
@@ -105,4 +105,35 @@ test('a recount of more inputs than one commit takes goes in pages', async () =>
   await local.redeploy([producer('a', '@hourly'), consumer('b', 'a', byMonth())]);
   await local.advanceTo('2026-04-01T00:00:00Z');
   expect((await local.lineage('b', '2026-03')).items).toHaveLength(744);
+});
+
+describe('half an hour that remains from an older cron', () => {
+  const [half, hour] = ['2026-02-01T22:30:00', '2026-02-01T22'];
+  const range = { from: hour, to: hour };
+  const byHour = () => new api.RollupMapper({ upstreamMapper: new api.StartOfHourMapper() });
+
+  test('does not stand in for its hour', async () => {
+    const local = await localPipelines([consumer('b', external('a', '*/30 * * * *'), byHour())], { now });
+    await feed(local, 'a', [half]);
+    await local.redeploy([consumer('b', external('a', '@hourly'), new api.StartOfHourMapper())]);
+    expect(await local.explain('b', hour)).toMatchObject({
+      state: 'waiting',
+      reason: expect.stringContaining('It lacks a "2026-02-01T22:00:00"'),
+    });
+    await feed(local, 'a', [hour]);
+    expect(await keysRun(local, 'b')).toEqual([hour]);
+    expect((await local.lineage('b', hour)).items.map(({ key }) => key)).toEqual(['2026-02-01T22:00:00']);
+  });
+
+  test('holds a dry run up if it is withdrawn, as it does a run', async () => {
+    const either = (cron: string, mapper) =>
+      consumer('b', api.anyOf(external('a', cron), external('x', '@hourly')), mapper);
+    const local = await localPipelines([either('*/30 * * * *', byHour())], { now });
+    await feed(local, 'a', [half]);
+    await local.invalidate('a', { partitionKey: half }).then(local.settle);
+    await local.redeploy([either('@hourly', new api.StartOfHourMapper())]);
+    await feed(local, 'x', [hour]);
+    expect(await keysRun(local, 'b')).toEqual([]);
+    expect((await local.backfill('b', { ...range, dryRun: true })).counts).toMatchObject({ total: 0, waiting: 1 });
+  });
 });

@@ -67,7 +67,8 @@ export class Forecast {
       .map(({ asset, id }) => ({ asset, id }));
     // Its own history matters only where its inputs fall short, or are of another calendar.
     const records = ofDag(dag.id);
-    const hasOlder = counts.some((count) => count.hasOlder);
+    const hasOlder =
+      counts.some((count) => count.hasOlder) || [...this.sources.values()].some((each) => each.mayHaveOlder(target));
     const needsHistory = hasOlder || readinessOf(dag, counts) === 'waiting';
     const stored = needsHistory ? await read(engine, records.partitions.at(address.name.id)) : undefined;
     const subject = changed(subjectOf(address, stored), { counts });

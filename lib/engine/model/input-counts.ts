@@ -14,6 +14,7 @@ export interface InputCount {
   /** For a mapper that waits: a base64 bit per member, and how many of them are set. */
   readonly filled: string;
   readonly received: number;
+  /** For a mapper that does not wait, 1 while its only inputs are remains of an older calendar that fill no member. */
   readonly expected: number;
   /** Some were built under an older calendar. A new input may take their place, which only a look-up can tell. */
   readonly hasOlder?: true;
@@ -41,7 +42,7 @@ export function emptyCount({ asset }: Edge): InputCount {
 
 /** Filling a member twice changes nothing. */
 export function fillMembers(count: InputCount, edge: Edge, target: ParsedKey, memberIds: Iterable<string>): InputCount {
-  if (!edge.mapping.wait) return count;
+  if (!edge.mapping.wait) return count.expected > 0 && [...memberIds].length > 0 ? { ...count, expected: 0 } : count;
   const positions = positionsOf(edge, target);
   const bits = Buffer.alloc(Math.ceil(positions.size / 8));
   bits.write(count.filled, 'base64');

@@ -91,14 +91,23 @@ export class Sources {
     const hasOlder = inputs.some((input) => isFromOlderCalendar(from, input)) || undefined;
     const causes = inputs.flatMap((input) => withdrawalOf(input) ?? []);
     const withdrawn = causes[0] && { count: causes.length, cause: causes[0] };
+    const isUnfilled = filled.size === 0 && failures.length === 0;
+    const expected = Number(isUnfilled && inputs.length > 0);
     const count = fillMembers(
-      { ...emptyCount(edge), inputs: inputs.length, partialInputs, hasOlder, withdrawn },
+      { ...emptyCount(edge), inputs: inputs.length, partialInputs, expected, hasOlder, withdrawn },
       edge,
       target,
       filled,
     );
-    const missing = wait || inputs.length === 0 ? members.filter(({ memberId }) => !filled.has(memberId)) : [];
+    const missing = wait || isUnfilled ? members.filter(({ memberId }) => !filled.has(memberId)) : [];
     return { edge, inputs, count, missing, failures };
+  }
+
+  /** Whether a source of an older calendar may be among its inputs, though only the target's own records name it. */
+  mayHaveOlder(target: ParsedKey): boolean {
+    const { mapping } = this.edge;
+    const end = this.allOlder().at(-1)?.end;
+    return !!end && mapping.members(target).some(({ source }) => source && mapping.from.timeOf(source) < end);
   }
 
   /** Every partition that a source reaches. */
@@ -156,11 +165,8 @@ export class Sources {
   /** Only those that a read for this one target would find, so that many targets read together match as each alone. */
   private olderNear(members: readonly Member[], known: readonly string[]): Input[] {
     const { from } = this.edge.mapping;
-    this.older ??= [...this.byId.values()]
-      .filter((source) => isFromOlderCalendar(from, source))
-      .sort((a, b) => compareText(a.id, b.id));
-    if (this.older.length === 0) return [];
-    const { older } = this;
+    const older = this.allOlder();
+    if (older.length === 0) return [];
     const ranges = rangesOfMembers(from, members);
     const inRanges = (ranges ?? []).flatMap((range) =>
       older.slice(
@@ -171,6 +177,13 @@ export class Sources {
     const named = [...known, ...members.flatMap(({ source }) => (source && !ranges ? from.idOf(source) : []))];
     const others = named.flatMap((id) => this.byId.get(id) ?? []).filter((each) => isFromOlderCalendar(from, each));
     return unique([...inRanges, ...others]);
+  }
+
+  private allOlder(): Input[] {
+    this.older ??= [...this.byId.values()]
+      .filter((source) => isFromOlderCalendar(this.edge.mapping.from, source))
+      .sort((a, b) => compareText(a.id, b.id));
+    return this.older;
   }
 }
 
