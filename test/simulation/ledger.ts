@@ -203,9 +203,9 @@ export class Ledger {
     const before = this.runs.get(run.runId);
     const hasReopened = before && !isActive(before) && before.launch === run.launch;
     this.world.check(!hasReopened, `The ended run of ${what} was written again.`);
-    if (run.state === 'running' && before?.state !== 'running' && run.launch === 1 && run.cause === 'schedule')
-      this.onlyOnce(`The tick of ${what} at ${run.runAt} ran`);
     const starts = run.state === 'running' && before?.state !== 'running';
+    if (starts && run.launch === 1 && run.cause === 'schedule')
+      this.onlyOnce(`The tick of ${what} at ${run.runAt}, after ${this.runsOfOtherWindows(run)} other windows, ran`);
     if (!before && run.backfill) this.passes.set(run.runId, this.backfills.get(run.backfill.id).pass);
     if (starts) this.noteStart(run);
     for (const { partition } of run.partition ? this.partsOf(run) : []) {
@@ -217,6 +217,14 @@ export class Ledger {
     }
     this.runs.set(run.runId, run);
     return starts && run.kept.length === 0 && !run.span && run.partition ? [run] : [];
+  }
+
+  /** After one of these, the partition no longer holds what its tick built. */
+  private runsOfOtherWindows(run: RunRecord) {
+    return [...this.runs.values()]
+      .flatMap((other) => this.partsOf(other))
+      .filter((other) => other.dagId === run.dagId && placeOf(other) === placeOf(run) && other.startedAt !== null)
+      .filter(({ partition }) => partition?.start !== run.partition?.start).length;
   }
 
   private noteStart(run: RunRecord) {
