@@ -16,7 +16,7 @@ vi.mock('../../lib/engine/reconcile/loaders/stamps.js', async (original) => {
   const real = await original();
   const stampOf = async (...args) => {
     const stamp = await real.stampOf(...args);
-    return fault.name === 'stamp' ? stamp?.split('.')[0] : stamp;
+    return fault.name === 'stamp' && stamp ? stamp.split('.')[0] : stamp;
   };
   return { ...real, stampOf };
 });
@@ -24,7 +24,7 @@ vi.mock('../../lib/engine/reconcile/loaders/stamps.js', async (original) => {
 test.each([
   ['window', 'a changed window that still counts as built', /its run had another window/, 1],
   ['plan', 'a run that mixes two plans', /ran the tasks of two plans|published nothing/, 1],
-  ['stamp', 'a DAG that comes back and believes its old counts', /explain says|there is a newer one/, 160],
+  ['stamp', 'a DAG that comes back and believes its old counts', /explain says|there is a newer one/, 250],
 ])('it finds %s: %s', { timeout: 600_000 }, async (name, _, expected, firstSeed) => {
   fault.name = name;
   let violation: string | undefined;
