@@ -2,7 +2,7 @@
 import type { Manifest } from '../../lib/define/manifest.js';
 import type { Operations } from '../../lib/engine/model/operations.js';
 import { noteDeployment } from '../../lib/engine/runs/deployment.js';
-import { BACKFILLS, dueWorkOf, OPEN_BACKFILLS, ofDag, WAITERS } from '../../lib/engine/store/layout.js';
+import { BACKFILLS, dueWorkOf, OPEN_BACKFILLS, ofDag, ofStage, WAITERS } from '../../lib/engine/store/layout.js';
 import { read, readAll } from '../../lib/engine/store/read.js';
 import { deleteCaches } from './caches.js';
 import type { Cloud } from './cloud.js';
@@ -168,7 +168,7 @@ export class Checks {
   }
 
   /** Gives a function to call once the same backfill has run with nothing else going on. */
-  async dryRun(named: string, start: (operations: Operations, dryRun: boolean) => ReturnType<Operations['backfill']>) {
+  async dryRun(start: (operations: Operations, dryRun: boolean) => ReturnType<Operations['backfill']>) {
     const { world, ledger } = this;
     const plan = await start(this.operations, true).catch(() => null);
     const earlier = new Set([...ledger.runs.keys(), ...ledger.backfills.keys()]);
@@ -179,29 +179,30 @@ export class Checks {
       stored.flat().some(({ requests }) => requests.length > 0) || (await readAll(observer, WAITERS)).length > 0;
     return async () => {
       if (hasWaiters) return;
-      // A partition that needs an approval is planned if it was asked for, and is left waiting for a person.
-      const isAsking = (await this.operations.approvals()).items.some(({ dagId }) => dagId === named);
-      const asked = (await readAll(observer, ofDag(named).partitions)).filter(
-        ({ requests }) => isAsking && requests.length > 0,
-      );
       const whole = [...ledger.runs.values()].filter(
         ({ runId, dagId, backfill }) => !earlier.has(runId) && (backfill || !Object.values(SIDE).includes(dagId)),
       );
       const runs = whole.flatMap((run) => ledger.partsOf(run));
       const done = [...ledger.backfills.values()].find(({ id }) => !earlier.has(id));
+      const blocked = (done?.stages ?? []).reduce((sum, stage) => sum + stage.blocked, 0);
       world.check(
-        runs.length + asked.length === (plan?.counts.total ?? 0) && whole.length === (plan?.counts.runs ?? 0),
+        blocked === (plan?.counts.blocked ?? 0),
+        `A dry run promised ${plan?.counts.blocked} blocked partitions, and there were ${blocked}.`,
+      );
+      world.check(
+        runs.length + blocked === (plan?.counts.total ?? 0) && whole.length === (plan?.counts.runs ?? 0),
         `A dry run promised ${plan?.counts.runs} runs for ${plan?.counts.total}, and there were ${whole.length} for ${runs.length}.`,
       );
       world.check(
-        !plan || (done ? done.state === 'success' : plan.counts.total === 0),
+        !plan || (done ? done.state === (blocked > 0 ? 'failed' : 'success') : plan.counts.total === 0),
         `A quiet backfill ended as ${done?.state}.`,
       );
       for (const { dagId, counts, ranges } of (done && plan?.dags) ?? []) {
-        const { partitioning } = observer.graph.dag(dagId);
-        const left = dagId === named ? asked.map(({ id }) => partitioning.keyOf(partitioning.parseId(id))) : [];
-        const keys = [...left, ...runs.filter((run) => run.dagId === dagId).map(({ partition }) => partition.key)];
-        const waiting = done.stages.find((stage) => stage.dagId === dagId).waiting - left.length;
+        const keys = runs.filter((run) => run.dagId === dagId).map(({ partition }) => partition.key);
+        const stage = done.stages.find((each) => each.dagId === dagId);
+        const notes = stage.blocked > 0 ? await readAll(observer, ofStage(done.id, dagId).notes) : [];
+        keys.push(...notes.flatMap(({ state, key }) => (state === 'blocked' ? key : [])));
+        const { waiting } = stage;
         const isSame =
           keys.length === counts.total && ranges.every(({ from, to }) => keys.includes(from) && keys.includes(to));
         world.check(

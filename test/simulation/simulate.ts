@@ -89,12 +89,9 @@ export async function simulate(seed: number, options: Options = {}) {
     do await sweepUntil(world.now + 1);
     while (world.violations.length === 0 && world.now < limit && (await isBusy()));
   };
-  const backfill = async (
-    dagId: string,
-    start: (operations: Operations, dryRun: boolean) => ReturnType<Operations['backfill']>,
-  ) => {
+  const backfill = async (start: (operations: Operations, dryRun: boolean) => ReturnType<Operations['backfill']>) => {
     if (world.violations.length > 0) return;
-    const compare = await checks.dryRun(dagId, start);
+    const compare = await checks.dryRun(start);
     cloud.command((operations) => start(operations, false));
     await settle({ approves: false });
     await compare();
@@ -153,10 +150,10 @@ export async function simulate(seed: number, options: Options = {}) {
     // Each rebuild of one partition can make the next stale, or free it to run. A mixed one may stay stale for good.
     for (let runs = -1, rounds = past ? MOST_ROUNDS : 1; runs < ledger.runs.size && rounds > 0; rounds--) {
       runs = ledger.runs.size;
-      await backfill(id, (operations, dryRun) =>
+      await backfill((operations, dryRun) =>
         operations.backfill(id, { ...EVENING, ...options, reprocess: 'failed', dryRun }),
       );
-      await backfill(id, (operations, dryRun) => operations.rebuildStale({ ...options, dagId: id, dryRun }));
+      await backfill((operations, dryRun) => operations.rebuildStale({ ...options, dagId: id, dryRun }));
     }
   }
   if (world.violations.length === 0) await checks.all(true);
@@ -166,7 +163,7 @@ export async function simulate(seed: number, options: Options = {}) {
     reverse: random.chance(0.5) && history.nodes.every(({ past }) => !past),
   } as const;
   const { id } = random.pick(history.dags);
-  if (random.chance(0.3)) await backfill(id, (operations, dryRun) => operations.backfill(id, { ...again, dryRun }));
+  if (random.chance(0.3)) await backfill((operations, dryRun) => operations.backfill(id, { ...again, dryRun }));
   const planned = CHANGES[random.pick(Object.keys(CHANGES))](random, history.nodes);
   if (world.violations.length === 0 && planned.some(({ source }) => source !== 'outside')) {
     const { manifest } = loadDefinitions(defineDags(planned, unreliableCode(world, ledger), withSideDags));

@@ -10,7 +10,7 @@ import { rootOf } from '../facts/root-hold.js';
 import { asSource } from '../facts/targets.js';
 import type { Answer } from '../model/decide.js';
 import { currentInputs, type Facts } from '../model/facts.js';
-import { type Hold, isPartitionHold } from '../model/holds.js';
+import { awaitsPerson, type Hold, isPartitionHold } from '../model/holds.js';
 import { type BackfillRequest, blankPartition, type Reprocess, type Request } from '../model/partition.js';
 import { joinChanges, UNKEYED } from '../model/version.js';
 import type { Engine } from '../ports.js';
@@ -40,7 +40,8 @@ export function addressOfCandidate(dag: DagNode, { parsed }: Pick<Candidate, 'pa
 export interface Foreseen extends Candidate {
   /** Equal for partitions that can share a run. */
   readonly choices: string;
-  readonly isBlocked: boolean;
+  /** Set if its visit only leaves it a request, and says how the backfill counts it then. */
+  readonly heldAs?: 'blocked' | 'waiting';
 }
 
 export class Forecast {
@@ -71,9 +72,8 @@ export class Forecast {
       if (hold) supposeBlocked(supposed, facts, { ...request, reprocess: 'all', isDetached: true }, hold);
       else supposeBuilt(supposed, facts);
       await supposed.commit();
-      return isLeft
-        ? 'waiting'
-        : { ...candidate, isBlocked: hold !== undefined, choices: choicesIn(currentInputs(facts), dag) };
+      const heldAs = hold && (awaitsPerson(dag, hold) ? 'waiting' : 'blocked');
+      return isLeft ? 'waiting' : { ...candidate, heldAs, choices: choicesIn(currentInputs(facts), dag) };
     });
   }
 

@@ -35,7 +35,7 @@ interface Planning {
   readonly downstream: boolean;
 }
 
-export interface Plan extends Pick<BackfillRecord, 'leftOut' | 'leavesOut' | 'unbuildable'> {
+export interface Plan extends Pick<BackfillRecord, 'leftOut' | 'unbuildable'> {
   readonly stages: readonly StagePlan[];
 }
 
@@ -57,7 +57,7 @@ export async function planPartitions(
   const { graph } = engine;
   const { downstream } = reach;
   const isAsked = ({ id }: DagNode): boolean => id === reach.dagId || Boolean(askedIn.get(id)?.length);
-  const { leftOut, leavesOut } = findLeftOut(graph, isAsked, reach);
+  const leftOut = findLeftOut(graph, isAsked, reach);
   const stages = new Map<string, StagePlan>();
   let total = 0;
   for (const dag of graph.dags.filter(isBackfillable).filter(({ id }) => !leftOut.some(({ dagId }) => dagId === id))) {
@@ -76,7 +76,7 @@ export async function planPartitions(
     total += stage.planned.length;
     checkSize(total);
   }
-  return { stages: [...stages.values()], leftOut, leavesOut: leavesOut.length > 0 ? leavesOut : undefined };
+  return { stages: [...stages.values()], leftOut };
 }
 
 /** The partitions that a stage's runs reach, if each publishes its own key. */
@@ -87,7 +87,7 @@ async function* reachedFrom(
   dag: DagNode,
 ): AsyncGenerator<Candidate> {
   const own = stage.dag.partitioning;
-  const built = stage.planned.filter(({ isBlocked }) => !isBlocked);
+  const built = stage.planned.filter(({ heldAs }) => !heldAs);
   if (!isPartitioned(dag) || !own) return yield* !dag.partitioning && built.length > 0 ? [WHOLE_DAG] : [];
   const from = engine.graph.asset(asset).partitioning;
   const link = engine.graph.edgesFrom(asset).find(({ consumer }) => consumer === dag);
@@ -143,7 +143,10 @@ async function planStage(
   return {
     dag,
     planned,
-    runs: countRuns(dag, planned),
+    runs: countRuns(
+      dag,
+      planned.filter(({ heldAs }) => !heldAs),
+    ),
     asked: askedFor,
     waiting,
     routes: routes.filter(([id]) => candidates.has(id)),

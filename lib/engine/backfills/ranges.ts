@@ -10,7 +10,7 @@ export function rangesOf({ dag: { partitioning }, planned }: StagePlan): KeyRang
   const { timeline } = partitioning;
   const ranges: { from: ParsedKey; to: ParsedKey; count: number }[] = [];
   const open = new Map<string, (typeof ranges)[number]>();
-  for (const { parsed } of planned) {
+  for (const { parsed } of planned.filter(({ heldAs }) => heldAs !== 'waiting')) {
     const segment = String(timeline ? partitioning.at(parsed, 0) : parsed);
     const range = open.get(segment);
     if (range && timeline?.starts(partitioning.timeOf(range.to) + 1, partitioning.timeOf(parsed) - 1).next().done) {

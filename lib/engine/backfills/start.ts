@@ -9,6 +9,7 @@ import type { BackfillRecord, PlannedRanges } from '../store/records.js';
 import { transact, writeInBatches } from '../store/transaction.js';
 import { signal } from '../work/due-work.js';
 import type { Act } from '../work/history.js';
+import type { Foreseen } from './forecast.js';
 import type { Plan, StagePlan } from './plan.js';
 import { recordOnBackfill } from './progress.js';
 import { rangesOf } from './ranges.js';
@@ -59,17 +60,20 @@ export async function startBackfill(
     endedAt: hasWork || dryRun ? null : now,
     pass: 1,
     stage: 0,
-    stages: plans.map(({ dag, planned, runs, waiting, unmapped }, index) => ({
-      dagId: dag.id,
-      fingerprint: dag.fingerprint,
-      planned: planned.length + unmapped.length,
-      runs: dag.spec.partitionsPerRun ? { planned: runs, ended: 0 } : undefined,
-      success: 0,
-      failed: dryRun ? unmapped.length : 0,
-      blocked: dryRun ? planned.filter(({ isBlocked }) => isBlocked).length : 0,
-      // A dependent is counted as waiting when it is visited; the first DAG has no such visit.
-      waiting: dryRun || !hasWork || index === 0 ? waiting : 0,
-    })),
+    stages: plans.map(({ dag, planned, runs, waiting, unmapped }, index) => {
+      const held = (count: Foreseen['heldAs']): number => planned.filter(({ heldAs }) => heldAs === count).length;
+      return {
+        dagId: dag.id,
+        fingerprint: dag.fingerprint,
+        planned: planned.length - held('waiting') + unmapped.length,
+        runs: dag.spec.partitionsPerRun ? { planned: runs, ended: 0 } : undefined,
+        success: 0,
+        failed: dryRun ? unmapped.length : 0,
+        blocked: dryRun ? held('blocked') : 0,
+        // A dependent is counted as waiting when it is visited; the first DAG has no such visit.
+        waiting: dryRun ? waiting + held('waiting') : !hasWork || index === 0 ? waiting : 0,
+      };
+    }),
     active: [],
   };
   const ranges = plans.map(rangesOf);

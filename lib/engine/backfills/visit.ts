@@ -7,7 +7,7 @@ import { neighbourOf } from '../facts/neighbours.js';
 import { rootOf } from '../facts/root-hold.js';
 import { mapStored } from '../facts/targets.js';
 import type { Answer } from '../model/decide.js';
-import type { Hold } from '../model/holds.js';
+import { awaitsPerson, type Hold } from '../model/holds.js';
 import type { BackfillRequest, Partition } from '../model/partition.js';
 import { isSettled } from '../model/standing.js';
 import { describeHold, describeWithdrawnInput } from '../model/words.js';
@@ -19,6 +19,7 @@ import type { BackfillNote, BackfillRecord, RunRecord, SourceRef } from '../stor
 import { type Transaction, writeInBatches } from '../store/transaction.js';
 import { rejectUnmapped } from '../work/rejections.js';
 import { topicOf, topics, waitFor } from '../work/waiters.js';
+import { leftOutBy } from './left-out.js';
 import { counted, noted } from './progress.js';
 import type { Visit } from './todo-list.js';
 
@@ -48,7 +49,7 @@ export async function visit(
     backfill: { id: backfill.id, downstream: backfill.downstream },
     reprocess: isRoot ? reprocess : backfill.reprocess === 'stale' ? 'stale' : 'changed',
     isRetry: note?.state === 'failed',
-    leavesOut: backfill.leavesOut,
+    leavesOut: leftOutBy(tx.engine.graph, backfill),
     by: backfill.requestedBy,
     params: dag.id === backfill.dagId ? backfill.params : undefined,
   };
@@ -125,10 +126,7 @@ function noteFor(
 ): Pick<BackfillNote, 'state' | 'reason'> | null {
   const blocked = (reason?: string): ReturnType<typeof noteFor> =>
     isPlanned ? { state: 'blocked', reason } : { state: 'waiting' };
-  // Its request stands, and it runs by itself once it is approved, and the partitions before it have been.
-  const awaitsPerson =
-    hold?.kind === 'approval' || (dag.spec.approval && hold?.kind === 'previous' && hold.state === 'busy');
-  if (awaitsPerson) return { state: 'waiting' };
+  if (hold && awaitsPerson(dag, hold)) return { state: 'waiting' };
   if (hold) return blocked(describeHold(hold));
   if (readiness.withdrawal) return blocked(describeWithdrawnInput(readiness.withdrawal));
   if (state === 'failed' && isRoot) return { state: 'failed' };

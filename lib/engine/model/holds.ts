@@ -1,6 +1,7 @@
 // What keeps a partition from running although it has its inputs.
 
 import { unique } from '../../common/collections.js';
+import type { DagNode } from '../../define/graph.js';
 import { hasApproval } from './approval.js';
 import type { Choice, Facts, Previous } from './facts.js';
 import { isBusy, type Partition } from './partition.js';
@@ -124,6 +125,11 @@ function withinRounds({ partition, upstream }: Facts): ReturnType<typeof holdsOf
 /** Whether the wait may last until a person acts or new data comes, so that no run of the partition is in sight. */
 export function isParked(hold: Hold | undefined): boolean {
   return hold !== undefined && (['approval', 'reference', 'previous'].includes(hold.kind) || isFailure(hold));
+}
+
+/** Whether the partition runs by itself once it is approved, and the partitions before it have been. */
+export function awaitsPerson({ spec }: DagNode, hold: Hold): boolean {
+  return hold.kind === 'approval' || (spec.approval === true && hold.kind === 'previous' && hold.state === 'busy');
 }
 
 export function isBroken(hold: Hold): boolean {

@@ -4,6 +4,7 @@ import type { JsonObject } from '../../common/json.js';
 import type { PartitionName } from '../../partitions/partitioning.js';
 import type { Hold, WaitRounds } from './holds.js';
 import type { InputCount } from './input-counts.js';
+import type { LeftOut } from './left-out.js';
 import type { Attribution, CausingEvent, PartitionState, Withdrawal } from './views.js';
 
 export interface BackfillTag {
@@ -13,9 +14,6 @@ export interface BackfillTag {
 
 /** `changed` takes a partition that is behind its inputs, or behind the one before it. `lacking` takes any that is not built. */
 export type Reprocess = 'missing' | 'failed' | 'all' | 'stale' | 'changed' | 'lacking';
-
-/** The DAGs that must not run because of a run, at any depth; `true` for all. */
-export type LeftOut = true | readonly string[];
 
 /** Who asks for a run. A request never starts one by itself: `decide` weighs it. */
 export type Request = Asking & {

@@ -11,8 +11,17 @@ import { countsEveryEvent } from '../facts/stamps.js';
 import { hasNewInputs, type Verdict } from '../model/decide.js';
 import { type Facts, isBehindPrevious } from '../model/facts.js';
 import { fillMembers, readinessOf } from '../model/input-counts.js';
-import { hasRun, isBusy, isSameKind, type Partition, type Request, visitedBy } from '../model/partition.js';
-import { chunkKey, ofStage, partitionAt, placeOf, routeAt, WAITERS, WHOLE } from '../store/layout.js';
+import { isLeftOut } from '../model/left-out.js';
+import {
+  type BackfillTag,
+  hasRun,
+  isBusy,
+  isSameKind,
+  type Partition,
+  type Request,
+  visitedBy,
+} from '../model/partition.js';
+import { BACKFILLS, chunkKey, ofStage, partitionAt, placeOf, routeAt, WAITERS, WHOLE } from '../store/layout.js';
 import type { Prompt, RunRecord, TodoEntry } from '../store/records.js';
 import type { Transaction } from '../store/transaction.js';
 import { doLater } from '../work/due-work.js';
@@ -62,7 +71,7 @@ export async function look(tx: Transaction, address: Address, given: LookOptions
   // What a start reads goes out with the inputs, which shortens the hand-over.
   const ahead = mayStart && Promise.all([preloadProducers(tx, address), !stored?.last && canStartAtOnce(tx, dag)]);
   let [facts] = await Promise.all([loadFacts(tx, address, { shared, isCovered }), ahead]);
-  const [asked, partition] = takeIn(tx, facts, options);
+  const [asked, partition] = await takeIn(tx, facts, options);
   const generation = generationAfter(facts, options);
   const passesOn =
     generation === partition.generation
@@ -81,7 +90,7 @@ export async function look(tx: Transaction, address: Address, given: LookOptions
 function withinReach(dag: DagNode, options: LookOptions): LookOptions {
   const { request, leavesOut } = options;
   if (!leavesOut) return options;
-  if (leavesOut === true || leavesOut.includes(dag.id)) return { ...options, backfill: { id: '', downstream: false } };
+  if (isLeftOut(dag, leavesOut)) return { ...options, backfill: { id: '', downstream: false } };
   return { ...options, request: request && { ...request, leavesOut } };
 }
 
@@ -106,7 +115,7 @@ function countOnly(stored: Partition, { dag, parsed }: Address, stamp: string, {
 }
 
 /** A backfill's events start nothing: the backfill claims what they reach, and visits that in its own order. */
-function takeIn(tx: Transaction, facts: Facts, prompt: Prompt): [Request | undefined, Partition] {
+async function takeIn(tx: Transaction, facts: Facts, prompt: Prompt): Promise<[Request | undefined, Partition]> {
   const { dag, differences } = facts;
   const { request, backfill } = prompt;
   // A withdrawal leaves a request that no event made, which only this repair would have set going.
@@ -115,6 +124,7 @@ function takeIn(tx: Transaction, facts: Facts, prompt: Prompt): [Request | undef
   const partition = { ...facts.partition, requests: facts.partition.requests.filter(isOwn) };
   if (request?.cause === 'backfill') return visitedBy(partition, request);
   if (!backfill) return [request, partition];
+  if (request?.cause === 'asset' && (await isRepeatedEvent(tx, backfill, dag))) return [undefined, partition];
   // A DAG without partitions keeps its request, and runs once when the backfill has ended, unless that visits it.
   if (!dag.partitioning) return [backfill.downstream ? request : undefined, claimed(tx, dag, partition, prompt)];
   const isReached =
@@ -124,6 +134,12 @@ function takeIn(tx: Transaction, facts: Facts, prompt: Prompt): [Request | undef
     differences.lost.length > 0 ||
     isBehindPrevious(facts);
   return [undefined, isReached ? claimed(tx, dag, partition, prompt) : partition];
+}
+
+/** A backfill comes to a DAG only once all its events have, so one that comes later must not list a partition again. */
+async function isRepeatedEvent(tx: Transaction, { id, downstream }: BackfillTag, dag: DagNode): Promise<boolean> {
+  const backfill = downstream ? await tx.get(BACKFILLS.at(id)) : undefined;
+  return backfill?.stages.slice(0, backfill.stage + 1).some(({ dagId }) => dagId === dag.id) === true;
 }
 
 function claimed(tx: Transaction, dag: DagNode, partition: Partition, { backfill, request }: Prompt): Partition {

@@ -5,8 +5,9 @@ import type { Json, JsonObject } from '../../common/json.js';
 import type { TaskPlan } from '../../define/task-plan.js';
 import type { PartitionName } from '../../partitions/partitioning.js';
 import type { BareNotice } from '../model/bus-events.js';
+import type { LeftOut } from '../model/left-out.js';
 import type { AdoptOptions } from '../model/operations.js';
-import type { Awaitable, BackfillTag, LeftOut, Reprocess, Request } from '../model/partition.js';
+import type { Awaitable, BackfillTag, Reprocess, Request } from '../model/partition.js';
 import type { Adoption } from '../model/people.js';
 import type { RunMoment } from '../model/run-events.js';
 import type { AssetShared } from '../model/shared-assets.js';
@@ -434,8 +435,6 @@ export interface BackfillRecord extends Awaitable {
   readonly upstream?: boolean;
   readonly except?: readonly string[];
   readonly leftOut?: readonly LeftOutDag[];
-  /** Those of `leftOut` that its events can reach. */
-  readonly leavesOut?: readonly string[];
   readonly unbuildable?: readonly UnbuildableInputs[];
   readonly requestedBy?: Attribution;
   /** Set if its cancel takes in the runs that have started. */

@@ -23,7 +23,7 @@ const IN_SORT_KEYS: readonly (readonly [RegExp, Kind, RegExp])[] = [
 
 /** Fields that hold an id, or a list of them. */
 const ID_FIELDS: ReadonlyMap<string, Kind> = new Map([
-  ...['dagId', 'dagIds', 'owner', 'behind', 'except', 'leavesOut'].map((name) => [name, 'dagIds'] as const),
+  ...['dagId', 'dagIds', 'owner', 'behind', 'except'].map((name) => [name, 'dagIds'] as const),
   ...['asset', 'outlets'].map((name) => [name, 'assetIds'] as const),
 ]);
 const BY_ASSET: ReadonlySet<string> = new Set(['changes', 'brokeOff', 'outboxes']);

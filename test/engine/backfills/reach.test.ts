@@ -141,6 +141,36 @@ describe('what a repair leaves out', () => {
     );
   });
 
+  test('it is left out if it is deployed after the backfill began', async () => {
+    const { work, take, broken } = journal();
+    const raw = producer('raw', '@daily', DAYS, {}, work);
+    const local = await localPipelines([raw], { now });
+    broken.add('raw 03-01');
+    await local.backfill('raw', range).then(local.settle);
+    broken.clear();
+    await local.redeploy([raw, single('invoices', { schedule: on('raw'), backfill: false }, work)]);
+    take();
+    await local.rerun('raw', '2026-03-01').then(local.settle);
+    expect(take()).toEqual(['raw 03-01']);
+  });
+
+  test('what lies behind it is left out of the repair of a latest input too', async () => {
+    const { work, take } = journal();
+    const schedule = new PartitionedAssetTimetable({ assets: [new Asset('invoices'), latest(new Asset('raw'))] });
+    const dags = [
+      producer('raw', '@daily', DAYS),
+      single('invoices', { schedule: on('raw'), backfill: false }, work),
+      single('archive', { schedule }, work),
+    ];
+    const local = await localPipelines(dags, { now });
+    for (const partitionKey of ['2026-03-02', '2026-03-01'])
+      await local.trigger('raw', { partitionKey }).then(local.settle);
+    await local.invalidate('raw', { partitionKey: '2026-03-02' }).then(local.settle);
+    take();
+    await local.backfill('raw', { from: '2026-03-02', to: '2026-03-02', reprocess: 'all' }).then(local.settle);
+    expect([take(), await stateOf(local, 'archive', '2026-03-01')]).toEqual([[], 'stale']);
+  });
+
   test('a trigger without downstream runs nothing else, not even the later days, and leaves them stale', async () => {
     const { work, take } = journal();
     const dags = [

@@ -189,3 +189,14 @@ test('repeating a trigger that was declined says so, and names no run', async ()
   await expect(local.trigger('send', { partitionKey: key, id: 'once' })).rejects.toThrow('was declined');
   expect(await local.trigger('send', { partitionKey: key, id: 'twice' })).toMatchObject({ awaitsApproval: true });
 });
+
+test('a dry run counts a partition that needs approval as waiting, as the backfill then does', async () => {
+  const { local } = await ready();
+  await local.approve('send', key).then(local.settle);
+  const options = { from: key, to: key, reprocess: 'all' };
+  const dry = await local.backfill('send', { ...options, dryRun: true });
+  const { id } = await local.backfill('send', options);
+  await local.settle();
+  const counts = { total: 0, runs: 0, blocked: 0, waiting: 1 };
+  expect([dry, await local.getBackfill(id)]).toMatchObject([{ counts }, { counts, state: 'success' }]);
+});
