@@ -175,7 +175,10 @@ async function published(
     haveSameWindow(good, name) &&
     (partial || !good.partial);
   const changes = changesOf(asset, previous, lineage, !isSameData);
-  if (good && isSameData) return notedOnBuild(tx, asset, { ...good, outboxId, stoodOn, changes });
+  if (good && isSameData) {
+    noteEarlierBuild(tx, asset, good);
+    return notedOnBuild(tx, asset, { ...good, outboxId, stoodOn, changes });
+  }
   return notedOnBuild(tx, asset, {
     ...nameIn(name),
     version,
@@ -209,6 +212,13 @@ function notedOnBuild(tx: Transaction, asset: string, record: Version): Version 
   const { stoodOn, id, version } = record;
   if (stoodOn && hasRecord(stoodOn) && hasData(record)) tx.put(...dependentEntry(stoodOn, { asset, id, version }));
   return record;
+}
+
+/** Lets the withdrawal of the version find the later partitions that followed the build which it stood on so far. */
+function noteEarlierBuild(tx: Transaction, asset: string, { id, version, stoodOn }: Version): void {
+  const { graph } = tx.engine;
+  if (stoodOn && graph.hasDag(stoodOn.dagId) && graph.dag(stoodOn.dagId).spec.dependsOnPast)
+    tx.put(ofAsset(asset).earlierBuilds(id, version).at(stoodOn.buildId), stoodOn);
 }
 
 function withdrawn(previous: Version | undefined, update: AssetUpdate, cause: NonNullable<Outbox['cause']>): Version {

@@ -9,8 +9,8 @@ import { withdrawBuild } from '../runs/builds.js';
 import { lookAt } from '../runs/changes.js';
 import { dependentsOfBuild, readBuild, readerLists } from '../store/builds.js';
 import { newId } from '../store/ids.js';
-import { assetPartitionOf } from '../store/layout.js';
-import { type Entry, type Listing, read, walk, walkAll, withPrefix } from '../store/read.js';
+import { assetPartitionOf, ofAsset } from '../store/layout.js';
+import { type Entry, type Listing, read, readAll, walk, walkAll, withPrefix } from '../store/read.js';
 import type { Dependent, VersionRef, Work } from '../store/records.js';
 import { type Transaction, writeInBatches } from '../store/transaction.js';
 import { endPage } from '../work/due-work.js';
@@ -24,11 +24,12 @@ type Withdraw = Extract<Work, { kind: 'withdraw' }>;
 /** Withdraws a page of what stands directly on a version or a build. Each of those stores the same work for itself. */
 export async function withdrawDependents(engine: Engine, workId: string, work: Withdraw): Promise<void> {
   const { bad, cause } = work;
+  const publishers = await publishersOf(engine, bad);
   const page: Entry<Dependent>[] = [];
-  for await (const entry of walkAll(engine, listingsOf(bad), work.after))
+  for await (const entry of walkAll(engine, listingsOf(bad, publishers), work.after))
     if (page.push(entry) === DEPENDENTS_PER_CALL) break;
   const dependents = await mapInParallel(page, async ({ value }) =>
-    (await standsOn(engine, value, bad)) ? value : [],
+    (await standsOn(engine, value, bad, publishers)) ? value : [],
   );
   await writeInBatches(engine, dependents.flat(), (tx, dependent) =>
     'version' in dependent ? withdrawVersion(tx, dependent, cause) : withdrawBuild(tx, dependent, cause),
@@ -38,19 +39,31 @@ export async function withdrawDependents(engine: Engine, workId: string, work: W
   await endPage(engine, workId, after === undefined ? null : { ...work, after });
 }
 
-function listingsOf(bad: Withdraw['bad']): Listing<Dependent>[] {
+async function publishersOf(engine: Engine, bad: Withdraw['bad']): Promise<BuildRef[]> {
+  if ('buildId' in bad) return [];
+  const earlier = await readAll(engine, ofAsset(bad.asset).earlierBuilds(bad.id, bad.version));
+  return bad.stoodOn ? [bad.stoodOn, ...earlier] : earlier;
+}
+
+function listingsOf(bad: Withdraw['bad'], publishers: readonly BuildRef[]): Listing<Dependent>[] {
   const of =
     (build: BuildRef, prefix: string): Listing<Dependent> =>
     (engine, after) =>
       walk(engine, dependentsOfBuild(build), { ...withPrefix(prefix), after });
   if ('buildId' in bad) return [of(bad, '')];
   // Under `dependsOnPast`, the next partition stands on whatever this one published.
-  return [...readerLists(bad.asset, bad.id, bad.version), ...(bad.stoodOn ? [of(bad.stoodOn, 'later#')] : [])];
+  return [...readerLists(bad.asset, bad.id, bad.version), ...publishers.map((build) => of(build, 'later#'))];
 }
 
 /** The index of readers only says where to look. */
-async function standsOn(engine: Engine, dependent: Dependent, bad: Withdraw['bad']): Promise<boolean> {
-  if ('buildId' in bad || 'version' in dependent || dependent.dagId === bad.stoodOn?.dagId) return true;
+async function standsOn(
+  engine: Engine,
+  dependent: Dependent,
+  bad: Withdraw['bad'],
+  publishers: readonly BuildRef[],
+): Promise<boolean> {
+  if ('buildId' in bad || 'version' in dependent || publishers.some(({ dagId }) => dagId === dependent.dagId))
+    return true;
   const build = await readBuild((ref) => read(engine, ref), dependent);
   const isIt = (input: ReadInput): boolean =>
     sourceKey(input) === sourceKey(bad) && input.version === bad.version && !input.isAccepted;

@@ -72,7 +72,8 @@ async function reloadOf(tx: Transaction, produced: Produced, all: readonly Produ
   const isAtomic = dag.spec.tasks.every(({ outlets, onFailure }) => onFailure === 'keep' || !outlets.includes(asset));
   const isBroken = (!isAtomic && ownEntry(partition.brokeOff, asset) > outboxId) || undefined;
   const run = await runInProgress(tx, produced);
-  if (run && run.since > outboxId) {
+  // A run passes a partition over only as it ends, so a skip is older than any run in progress.
+  if (run && (run.since > outboxId || input.skipped)) {
     // Even an atomic task owes its outlet once the same run has published another of the inputs.
     const owes = !isAtomic || all.some((each) => each.partition === partition && each.input.outboxId > run.since);
     if (owes) return [{ ...holdOn(produced, 'reload', 'busy'), runId: run.runId, isBroken }];

@@ -174,7 +174,7 @@ export function hasNewInputs({ differences }: Facts): boolean {
 export function followsNewInputs(facts: Facts): boolean {
   const { schedule } = facts.dag.spec;
   const { changed, added, withdrawal } = facts.differences;
-  const { outcome } = facts.partition;
+  const { outcome, active } = facts.partition;
   if (!hasNewInputs(facts)) return false;
   // As in Airflow, a DAG without partitions runs once its condition holds over the events since its last run.
   if (schedule.kind === 'asset') {
@@ -182,7 +182,8 @@ export function followsNewInputs(facts: Facts): boolean {
     return withdrawal !== null || facts.dag.references.length > 0 || holds(schedule.condition, isNew);
   }
   const onlyMarks = schedule.kind === 'asset-partitioned' && schedule.onLateData === 'mark-stale';
-  return !onlyMarks || (outcome !== 'built' && outcome !== 'partial');
+  // A run in progress may yet fail, and then the new input is its next chance.
+  return !onlyMarks || active?.started === true || (outcome !== 'built' && outcome !== 'partial');
 }
 
 /** Whether a backfill wants a partition in this state, be it ready or not. */

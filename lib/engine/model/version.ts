@@ -102,6 +102,11 @@ export function joinChanges(all: readonly (Changes | undefined)[]): Changes {
   return Object.fromEntries(joined);
 }
 
+/** For data that went without some of its inputs, through which the same changes may yet come. */
+export function asIncomplete(changes: Changes): Changes {
+  return Object.fromEntries(Object.entries(changes).map(([asset, position]) => [asset, newestIn(position) + SEVERAL]));
+}
+
 /** The assets of which some data may lack a change that is in `all`. */
 export function mayLackChanges(own: Changes | undefined, all: Changes): string[] {
   return Object.entries(all).flatMap(([asset, position]) => (own?.[asset] === newestIn(position) ? [] : asset));

@@ -5,7 +5,14 @@ import { buildOf } from '../facts/address.js';
 import { decide } from '../model/decide.js';
 import { type Choice, compareInputs, currentInputs, type Facts } from '../model/facts.js';
 import { type Build, nameIn } from '../model/partition.js';
-import { type BuildRef, type Input, joinChanges, type ReadInput, withdrawalOf } from '../model/version.js';
+import {
+  asIncomplete,
+  type BuildRef,
+  type Input,
+  joinChanges,
+  type ReadInput,
+  withdrawalOf,
+} from '../model/version.js';
 import type { Withdrawal } from '../model/views.js';
 import {
   buildAt,
@@ -49,7 +56,8 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
   if (hasRecord(ref)) {
     const followed = followedInputs(dag);
     const changes = joinChanges(current.filter(({ asset }) => followed.includes(asset)).map((input) => input.changes));
-    await saveBuild(tx, ref, { inputs, changes, withdrawal });
+    const isIncomplete = matches.some(({ missing }) => missing.length > 0);
+    await saveBuild(tx, ref, { inputs, changes: isIncomplete ? asIncomplete(changes) : changes, withdrawal });
   }
   for (const below of previous && !previous.withdrawal ? previous.builds : []) tx.put(...dependentEntry(below, ref));
   const lacksInputs = !readiness.hasAll || (dag.partitioning !== null && references.some(({ chosen }) => !chosen));

@@ -107,6 +107,8 @@ export interface AssetRecords {
   /** The builds that read one partition, or several whose ids begin alike: see `builds.ts`. */
   readersOf(partitionId: string): Collection<BuildRef>;
   readersUnder(prefix: string): Collection<BuildRef>;
+  /** Under `dependsOnPast`: the builds that published a version before another gave the same data. */
+  earlierBuilds(partitionId: string, version: number): Collection<BuildRef>;
   readonly freshness: Ref<stored.Freshness>;
   /** By `indexPrefix`. */
   readonly checks: Collection<stored.ChecksRecord>;
@@ -129,6 +131,7 @@ export const ofAsset: (assetId: string) => AssetRecords = memoize((assetId: stri
     order: new Collection(`${prefix}order`),
     readersOf: (partitionId) => new Collection(`${prefix}readers-of#${partitionId}`),
     readersUnder: (start) => new Collection(`${prefix}readers-under#${start}`),
+    earlierBuilds: (partitionId, version) => new Collection(`${prefix}earlier-builds#${version}#${partitionId}`),
     events: new Collection(`${prefix}events`),
     eventsByPartition: new Collection(`${prefix}events-by-partition`),
     receipts: new Collection(`${prefix}receipts`),

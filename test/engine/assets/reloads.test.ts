@@ -282,3 +282,19 @@ test('a run that a deploy makes write the day again holds the month meanwhile', 
   await passMinutes(local, 30);
   expect([await keysRun(local, 'month'), await stateOf(local, 'month', MONTH)]).toEqual([[MONTH], 'built']);
 });
+
+test('a check that fails does not end the wait for the reload of a day that was skipped', async () => {
+  const schedule = new api.CronPartitionTimetable('@daily', DAYS);
+  const load = api.dag('load', { schedule, startDate: DAY, endDate: DAY }, ({ task }) => {
+    task('copy', { outlets: [orders], retries: 1, retryDelay: { minutes: 10 } }, ({ outlet, attempt }) => {
+      outlet(orders).check('rows', { passed: attempt > 1 });
+    });
+  });
+  const local = await localPipelines([load, consumer('report', [external('rates', '@daily', DAYS), orders])], { now });
+  await local.mark('load', DAY, 'skipped').then(local.settle);
+  await local.trigger('load', { partitionKey: DAY }).then(local.settle);
+  await feed(local, 'rates', [DAY]);
+  expect(await local.explain('report', DAY)).toMatchObject(waitsForTheDay);
+  await passMinutes(local, 15);
+  expect(await keysRun(local, 'report')).toEqual([DAY]);
+});

@@ -265,3 +265,15 @@ test('two ways down from a rolling window may bring two of its days, and a run o
   await local.trigger('window', { partitionKey: first }).then(local.settle);
   expect(await stateOf(local, 'both', second)).toBe('built');
 });
+
+test('C runs once if its B was built without an input that reaches both, and has to run again', async () => {
+  const late = new Asset('late');
+  const dags = [slow('late', a, 20), consumer('b', api.anyOf(a, late)), consumer('c', [b, late])];
+  const local = await localPipelines(dags, { now });
+  await feed(local, 'a', [KEY]);
+  await local.pause('b');
+  await local.advanceTo('2026-04-01T01:00Z');
+  expect((await local.explain('c', KEY)).waitsFor).toMatchObject({ dagId: 'b' });
+  await local.resume('b').then(local.settle);
+  expect(await keysRun(local, 'c')).toHaveLength(1);
+});

@@ -193,3 +193,16 @@ describe('a backfill under dependsOnPast', () => {
     expect((await costOf(120)) / (await costOf(30))).toBeLessThan(4.4);
   });
 });
+
+test('a withdrawal reaches the days after, although a rebuild has given the withdrawn data again since', async () => {
+  const work = ({ outlet }) => {
+    outlet(new api.Asset('balance')).dataVersion = 'same';
+  };
+  const balance = producer('balance', '@daily', DAYS, { dependsOnPast: 'mark-stale', startDate: '2026-03-01' }, work);
+  const local = await localPipelines([balance, consumer('report', 'balance')], { now: '2026-03-01T12:00Z' });
+  await local.advanceTo('2026-03-03T12:00Z');
+  for (const _ of ['once', 'twice']) await local.trigger('balance', { partitionKey: '2026-03-01' }).then(local.settle);
+  expect(await statesOf(local, 'report')).toEqual(all('built', 2));
+  await local.invalidate('balance', { partitionKey: '2026-03-01' }).then(local.settle);
+  expect(await statesOf(local, 'report')).toEqual(all('stale', 2));
+});

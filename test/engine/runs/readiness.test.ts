@@ -4,6 +4,7 @@ import { Asset, allOf, anyOf } from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
 import { expect, test } from 'vitest';
 import { byDay, consumer, external, feed, hoursOf, keysRun, producer, stateOf } from '../pipelines.js';
+import { lasting, passMinutes } from '../slow-work.js';
 
 const now = '2026-03-01T00:00:00Z';
 const [a, b, c] = ['a', 'b', 'c'].map((id) => new Asset(id));
@@ -23,6 +24,25 @@ test('a join waits for its condition, and its inputs are not used up', async () 
   expect(await local.explain('j', 'k')).toMatchObject({ state: 'built', missing: [] });
   await feed(local, 'a', ['k']);
   expect(await keysRun(local, 'j')).toEqual(['k', 'k']);
+});
+
+test.each([
+  ['fails', 3, 'built'],
+  ['succeeds', 2, 'stale'],
+])('under mark-stale, an input that comes during a run which %s makes %i runs', async (ending, count, state) => {
+  const key = '2026-03-01';
+  let runs = 0;
+  const finish = () => {
+    if (++runs === 2 && ending === 'fails') throw new Error('boom');
+  };
+  const dags = [
+    consumer('b', external('a', '@daily'), undefined, { onLateData: 'mark-stale' }, lasting(10, { finish })),
+  ];
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  await feed(local, 'a', [key]).then(() => passMinutes(local, 15));
+  await local.trigger('b', { partitionKey: key }).then(local.settle);
+  await feed(local, 'a', [key]).then(() => passMinutes(local, 30));
+  expect([runs, await stateOf(local, 'b', key)]).toEqual([count, state]);
 });
 
 test('mark-stale only marks, and a rebuild runs what is stale and then its dependents', async () => {
