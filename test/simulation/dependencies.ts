@@ -115,7 +115,8 @@ export class Dependencies {
       if (!isInSameRun && rebuilt > ledger.freshStarts.get(nameOf(cell)))
         return `${nameOf(previous)} has been built since`;
     }
-    const mix = history.isSteady(node) && this.mixIn(cell, run);
+    // Inputs that agreed as the run read them still do, whatever has given the same data since.
+    const mix = history.isSteady(node) && this.mixIn(cell, run, this.startOf(run)) && this.mixIn(cell, run);
     if (mix) return mix;
     const right = node.reference?.kind === 'asOf' && this.snapshotFor(cell);
     const isRight = !right || inputs.some(({ name }) => name === versionOf(this.newest(right)));
@@ -123,7 +124,7 @@ export class Dependencies {
   }
 
   /** Two of its inputs that go back to different versions of one partition. */
-  private mixIn(cell: Cell, run: Part) {
+  private mixIn(cell: Cell, run: Part, at = Infinity) {
     const { ledger, history } = this;
     const assetOf = (version: string) => version.split(' ')[0];
     const placeOf = (version: string) => version.slice(0, version.lastIndexOf(' '));
@@ -137,7 +138,7 @@ export class Dependencies {
     const sources = ledger
       .inputsOf(run)
       .filter(({ name }) => follows(run.dagId, name))
-      .flatMap(({ name, asset }) => ledger.lineage.sourcesOf(name, follows).map((source) => ({ asset, source })));
+      .flatMap(({ name, asset }) => ledger.lineage.sourcesOf(name, follows, at).map((source) => ({ asset, source })));
     for (const { asset, source } of sources) {
       const other = sources.find(
         (each) => each.asset !== asset && each.source !== source && placeOf(each.source) === placeOf(source),

@@ -112,7 +112,7 @@ export class Ledger {
   readonly breaks = new Map<string, number>();
   /** The same after an attempt was claimed. If its process died, the engine cannot know whether its code began. */
   readonly possibleBreaks = new Map<string, number>();
-  /** The names of partitions that a person has marked as built. A mark that only accepts a deploy publishes nothing. */
+  /** By DAG and id, which a change of zone leaves alone: the partitions that a person has marked as built. A mark that only accepts a deploy publishes nothing. */
   readonly marked = new Set<string>();
   /** By the name of the partition: the step at which a person last adopted it, which vouches for its data. */
   readonly adoptions = new Map<string, number>();
@@ -139,8 +139,8 @@ export class Ledger {
   private readonly adoptionIds = new Set<string>();
   /** By build: the step at which it was given its inputs. */
   readonly starts = new Map<string, number>();
-  /** By run id and launch: the task with the outlet has skipped, and so left the data whole. */
-  private readonly skippedLaunches = new Set<string>();
+  /** By run id: the task with the outlet, while its skip stands. That has left the data whole. */
+  private readonly skippedTasks = new Map<string, string>();
   private readonly attempted = new Set<string>();
   private readonly once = new Set<string>();
 
@@ -272,19 +272,19 @@ export class Ledger {
     }
   }
 
-  private noteTask(runId: string, { launch, latest }: TaskRecord) {
+  private noteTask(runId: string, { taskId, state, latest }: TaskRecord) {
     if (latest) this.attempted.add(runId);
-    if (latest?.state === 'skipped') this.skippedLaunches.add(`${runId} ${launch}`);
+    if (state === 'skipped' && latest?.state === 'skipped') this.skippedTasks.set(runId, taskId);
   }
 
   private notePartition(dagId: string, { id, key, built, last, approval }: Partition) {
     if (last?.adoptionId && last.id !== this.lastBuilds.get(nameIn(dagId, key))?.id) {
       const kept = this.versions.get(`${dagId} ${id}`);
-      if (kept) this.lineage.noteAdoption(kept, () => this.standsOn(dagId, last.id));
+      if (kept) this.lineage.noteAgreement(kept, () => this.standsOn(dagId, last.id), this.world.step);
       this.adoptions.set(nameIn(dagId, key), this.world.step);
     }
     if (last) this.lastBuilds.set(nameIn(dagId, key), { dagId, ...last });
-    if (built?.runId === null) this.marked.add(nameIn(dagId, key));
+    if (built?.runId === null) this.marked.add(`${dagId} ${id}`);
     if (approval?.state === 'declined') this.approvals.noteDecline(nameIn(dagId, key), approval.by.reason);
   }
 
@@ -316,7 +316,7 @@ export class Ledger {
       version > 0 &&
       !(isUnchanged && this.versions.get(`${asset} ${id}`).skipped)
     )
-      this.lineage.noteDelivery(publication, { asset, id, version });
+      this.lineage.noteDelivery(publication, { asset, id, version }, this.world.step);
   }
 
   /** An adoption publishes at once. What its version stands on is set against the model as the partition is checked. */
@@ -351,6 +351,7 @@ export class Ledger {
     for (const { key } of before?.launch < launch ? run.partitions : [])
       for (const each of this.publications.get(nameIn(dagId, key)) ?? [])
         each.isRedone ||= each.runId === runId && !run.kept.includes(each.taskId);
+    if (before?.launch < launch && !run.kept.includes(this.skippedTasks.get(runId))) this.skippedTasks.delete(runId);
     this.orders.noteRun(run, before);
     for (const part of started) this.noteStart(part);
     const causes = this.publications.get(run.event && nameIn(run.event.asset, run.event.partitionKey ?? '')) ?? [];
@@ -367,7 +368,7 @@ export class Ledger {
         ?.some((each) => each.runId === runId && !each.isRedone);
     const isUnfinished =
       before?.state === 'running' && (state === 'failed' || state === 'cancelled') && !hasPublished();
-    if (isUnfinished && this.attempted.has(runId) && !this.skippedLaunches.has(`${runId} ${launch}`)) {
+    if (isUnfinished && this.attempted.has(runId) && !this.skippedTasks.has(runId)) {
       this.possibleBreaks.set(runId, world.step);
       if (this.calls.some((call) => call.runId === runId)) this.breaks.set(runId, world.step);
     }

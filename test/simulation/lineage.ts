@@ -16,25 +16,26 @@ export class Lineage {
   /** By asset and id: the last publication to have been written, of those that have been delivered. */
   private readonly newest = new Map<string, Publication>();
 
-  /** By version: the inputs that a person has since declared it to agree with. */
-  private readonly vouched = new Map<string, () => readonly string[]>();
+  /** By version: the inputs that it has been found to agree with, by a run that gave the same data or by a person. */
+  private readonly agreements = new Map<string, { step: number; inputs: () => readonly string[] }[]>();
 
   constructor(private readonly ledger: Ledger) {}
 
   /** One that is delivered late has been overwritten, so the version that it makes holds the later one's data. */
-  noteDelivery(publication: Publication, name: VersionName) {
+  noteDelivery(publication: Publication, name: VersionName, step: number) {
     const place = `${name.asset} ${name.id}`;
     const newest = this.newest.get(place);
     // An adoption writes no data.
     if (!(newest?.step > publication.step) || newest.isAdopted) this.newest.set(place, publication);
-    publication.version = versionOf(name);
-    this.vouched.delete(publication.version);
-    this.contents.set(publication.version, this.newest.get(place));
+    const content = this.newest.get(place);
+    if (content === publication) publication.version = versionOf(name);
+    this.contents.set(versionOf(name), content);
+    this.noteAgreement(name, () => content.read, step);
   }
 
   /** An adoption is taken at its word for what is mixed. What is withdrawn still goes by what the data was made from. */
-  noteAdoption(name: VersionName, inputs: () => readonly string[]) {
-    this.vouched.set(versionOf(name), inputs);
+  noteAgreement(name: VersionName, inputs: () => readonly string[], step: number) {
+    this.agreements.set(versionOf(name), [...(this.agreements.get(versionOf(name)) ?? []), { step, inputs }]);
   }
 
   /** A withdrawn version that it stands on, at any depth. */
@@ -51,11 +52,15 @@ export class Lineage {
     return undefined;
   }
 
-  /** It and all that it was built from, by the inputs that `follows` accepts. */
-  sourcesOf(version: string, follows: (reader: string, input: string) => boolean): string[] {
-    const all = this.vouched.get(version)?.() ?? this.contents.get(version)?.read ?? [];
+  /** It and all that it was built from, by the inputs that `follows` accepts, as far as was known at a step. */
+  sourcesOf(version: string, follows: (reader: string, input: string) => boolean, at = Infinity): string[] {
+    const all =
+      this.agreements
+        .get(version)
+        ?.findLast(({ step }) => step <= at)
+        ?.inputs() ?? [];
     const read = all.filter((input) => follows(version, input));
-    return [version, ...read.flatMap((input) => this.sourcesOf(input, follows))];
+    return [version, ...read.flatMap((input) => this.sourcesOf(input, follows, at))];
   }
 
   /** Once the work is done, whatever stands on a withdrawn version is withdrawn too. */

@@ -118,7 +118,7 @@ export class PartitionChecks {
       (!reference || mapped.length < read.length);
     const rightState = isWhole && !read.some(({ partial }) => partial) ? 'built' : 'partial';
     // A mark declares that it had all that it needs.
-    const wasMarked = !run || (!isWhole && this.ledger.marked.has(nameOf(cell)));
+    const wasMarked = !run || (!isWhole && this.ledger.marked.has(`${cell.node.id} ${run.partition.id}`));
     return state !== rightState && !wasMarked && `its inputs make it ${rightState}`;
   }
 

@@ -86,7 +86,7 @@ export async function faultInTable(operations: Operations, ledger: Ledger, root:
     (await Promise.all([stateOf(SIDE.seed), ...own])).includes('failed') ||
     ledger.versionsOf(root.id).some((each) => ledger.withdrawn.has(versionOf(each))) ||
     [...ledger.versions.values()].some(({ asset, version }) => asset === root.id && version === 0);
-  if (isBroken) return null;
+  if (isBroken || ledger.versionsOf(root.id).length === 0) return null;
   if (state === 'waiting') return `The table waits, and nothing is broken. (${reason})`;
   // `latest` has nothing to choose from an asset that was only ever skipped.
   if (ledger.versionsOf(root.id).every(({ skipped }) => skipped)) return null;
