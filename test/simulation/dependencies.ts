@@ -79,7 +79,10 @@ export class Dependencies {
           ({ name, version, step }) => name === seen?.cell && version === event.version && step > since,
         );
         // A newer `latest` version is no change, so nothing waits for it to pass through.
-        if (node.reference?.kind === 'latest' && node.reference.from.id === event.asset) continue;
+        if (
+          [node, middle.node].some(({ reference }) => reference?.kind === 'latest' && reference.from.id === event.asset)
+        )
+          continue;
         if (isOwed && isNew && seen.version >= event.version)
           return `${nameOf(middle)} has yet to take in version ${event.version} of ${seen.cell}`;
       }

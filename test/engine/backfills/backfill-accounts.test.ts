@@ -140,3 +140,19 @@ test('an ended backfill expires with the retention, and a running one does not',
   expect((await local.backfills()).items).toMatchObject([{ id: open.id }]);
   await expect(local.getBackfill(ended.id)).rejects.toThrow('There is no backfill');
 });
+
+test('a partition whose input only the backfill has mapped is listed as it is explained, even if it is never visited', async () => {
+  const [key, before] = ['2026-03-01', '2026-02-28'];
+  const [a, x] = [external('a', '@daily', day), external('x', '@daily', day)];
+  const local = await localPipelines([consumer('other', x)], { now });
+  await feed(local, 'x', [before, key]);
+  const joined = consumer('b', [a, x], undefined, { partitionMapperConfig: { x: (each) => each } });
+  await local.redeploy([consumer('other', x), joined]);
+  await feed(local, 'a', [before, key]);
+  expect(await stateOf(local, 'b', key)).toBe('waiting');
+  await local.pause('b');
+  const { id } = await local.backfill('b', { from: before, to: key, maxActiveRuns: 1 });
+  await local.cancelBackfill(id).then(local.settle);
+  const listed = (await local.partitions('b', { from: key, to: key })).items;
+  expect([listed[0].state, await stateOf(local, 'b', key)]).toEqual(['missing', 'missing']);
+});
