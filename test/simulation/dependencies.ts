@@ -167,6 +167,10 @@ export class Dependencies {
     )
       return true;
     if (node.reference && (!this.snapshotFor(cell) || this.isWithdrawn(this.snapshotFor(cell)))) return true;
+    // Another time zone may have built a window that lies beyond today's last.
+    const beyond = node.reference?.kind === 'latest' ? this.ledger.versionsOf(node.reference.from.id) : [];
+    const end = node.reference && windowOf(cellsOf(node.reference.from).at(-1)).end;
+    if (beyond.some((each) => each.start >= end && this.ledger.withdrawn.has(versionOf(each)))) return true;
     for (let previous = node.past && previousOf(cell); previous; previous = previousOf(previous)) {
       const state = await stateOf(previous);
       const isTainted = this.isTainted(previous);

@@ -191,8 +191,11 @@ export class Ledger {
     if (run.launch !== call.launch) return;
     const fixed = this.partsOf(run).flatMap((part) => this.inputsOf(part).filter((input) => input.asset === asset));
     const describe = (all) => String([...new Set(all.map(({ key, version }) => `${key} v${version}`))].sort());
+    const newest = fixed.filter(
+      ({ id, version }) => !fixed.some((other) => other.id === id && other.version > version),
+    );
     this.world.check(
-      describe(partitions) === describe(fixed),
+      describe(partitions) === describe(newest),
       `${call.runId} read [${describe(partitions)}] of ${asset}, and its build has [${describe(fixed)}].`,
     );
     call.read.push(...fixed.map(({ name }) => name));

@@ -88,11 +88,9 @@ export async function faultInTable(operations: Operations, ledger: Ledger, root:
     [...ledger.versions.values()].some(({ asset, version }) => asset === root.id && version === 0);
   if (isBroken || ledger.versionsOf(root.id).length === 0) return null;
   if (state === 'waiting') return `The table waits, and nothing is broken. (${reason})`;
-  // `latest` has nothing to choose from an asset that was only ever skipped.
-  if (ledger.versionsOf(root.id).every(({ skipped }) => skipped)) return null;
   const runs = [...ledger.runs.values()].filter(({ dagId }) => dagId === SIDE.table);
-  const isOwed = ({ runId, backfill, isAdopted }) =>
-    !isAdopted && !backfill && !ledger.orders.leavesOut(runId, SIDE.table);
+  const isOwed = ({ runId, backfill, isAdopted, isSkipped }) =>
+    !isAdopted && !isSkipped && !backfill && !ledger.orders.leavesOut(runId, SIDE.table);
   const change = ledger.events.findLast(
     ({ asset, name, id, isNew }) =>
       asset === root.id && isNew && ledger.publications.get(name)?.some((each) => each.eventId === id && isOwed(each)),
@@ -102,8 +100,6 @@ export async function faultInTable(operations: Operations, ledger: Ledger, root:
       run.state === 'cancelled' || ledger.starts.get(`${run.dagId} ${run.partitions[0].buildId}`) >= change?.step,
   );
   const isAdopted = ledger.adoptions.get(`${SIDE.table} `) >= change?.step;
-  // A skip gives `latest` nothing to choose, and the table owns up to the data that it was kept from since.
-  if (state === 'stale' && change?.skipped) return null;
   return change && !hasFollowed && !isAdopted && `The table has not run since ${change.versionName}. (${reason})`;
 }
 

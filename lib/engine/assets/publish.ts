@@ -195,14 +195,16 @@ async function published(
   });
 }
 
-/** New data is itself a change, unless a change upstream accounts for it. */
+/** New data is itself a change, unless a change upstream accounts for it. A first input from an asset accounts for none. */
 function changesOf(
   asset: string,
   previous: Version | undefined,
   { inherited = {}, position }: Lineage,
   isNew: boolean,
 ): Changes {
-  const isAccounted = Object.entries(inherited).some(([origin, at]) => previous?.changes?.[origin] !== at);
+  const isAccounted = Object.entries(inherited).some(
+    ([origin, at]) => !previous?.version || ![at, ''].includes(ownEntry(previous.changes, origin)),
+  );
   const own = isNew && !isAccounted ? position : ownEntry(previous?.changes, asset);
   return own === '' ? inherited : { ...inherited, [asset]: own };
 }

@@ -25,11 +25,12 @@ export async function readUpstream(engine: Engine, run: RunRecord, asset: string
     );
   }
   const all = await mapInParallel(run.partitions, (part) => readInputsOf(engine, dag, part, asset));
+  // An input may have got a new version while the run gathered its partitions, and the task reads that one.
+  const newest = new Map<string, ReadInput>();
+  for (const input of all.flatMap(({ inputs }) => inputs))
+    if (input.version >= (newest.get(input.id)?.version ?? 0)) newest.set(input.id, input);
   return {
-    partitions: uniqueBy(
-      all.flatMap(({ inputs }) => inputs),
-      ({ id }) => id,
-    ).map((input) => showInput(dag, input)),
+    partitions: [...newest.values()].map((input) => showInput(dag, input)),
     missing: unique(all.flatMap(({ missing }) => missing)),
   };
 }

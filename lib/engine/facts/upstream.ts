@@ -103,15 +103,13 @@ async function lagOf(tx: Transaction, produced: Produced, sources: readonly Inpu
   if (claimedBy && (await tx.get(BACKFILLS.at(claimedBy)))?.state === 'running')
     return [{ kind: 'backfill', id: claimedBy }];
   if (dag.spec.dependsOnPast && state) return [holdOn(produced, 'upstream', state)];
-  // A run that ended well without publishing has dealt with the change.
-  const dealtWith = outcome === 'failed' || active?.started ? built : last;
+  // A run has dealt with what it read once it has published, or has ended well without that.
+  const hasDealt = active?.started ? produced.input.outboxId > String(last?.since) : outcome !== 'failed';
+  const dealtWith = hasDealt ? last : built;
   const read = dealtWith ? await readBuild((ref) => tx.peek(ref), buildOf(dag.id, id, dealtWith)) : undefined;
   const versions = new Map(read?.inputs.map((input) => [sourceKey(input), input.version]));
   const unread = sources.filter((source) => versions.get(sourceKey(source)) !== source.version);
   if (unread.length === 0) return [];
-  // It may have published already, in a run that has yet to close.
-  const hasPublished = active?.started && produced.input.outboxId > String(last?.since);
-  if (hasPublished && partition.requests.length === 0) return [];
   if (state) return [holdOn(produced, 'upstream', state)];
   for (const { asset, outboxId: workId, stoodOn } of uniqueBy(unread, ({ outboxId }) => outboxId)) {
     const owner = stoodOn?.dagId ?? null;

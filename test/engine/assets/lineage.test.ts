@@ -247,6 +247,42 @@ describe('a run on mixed versions', () => {
     await passMinutes(local, 15);
     expect([wasMixed, await stateOf(local, 'last', DAY)]).toEqual([[true, false], 'built']);
   });
+
+  const onlyMarks = { onLateData: 'mark-stale' } as const;
+  const staleAndMixed = { state: 'stale', reason: expect.stringContaining('mixed') };
+
+  test('stays stale through a rerun of the middle that publishes nothing new', async () => {
+    const middle = new Asset('middle');
+    const schedule = new PartitionedAssetTimetable({ assets: raw, ...onlyMarks });
+    const dags = [
+      dag('middle', { schedule }, ({ task }) => {
+        task('tidy', { after: [task('work', { outlets: [middle] }, () => {})] }, lasting(10));
+      }),
+      consumer('last', [raw, middle]),
+    ];
+    const local = await localPipelines(dags, { now });
+    for (const _ of ['first', 'correction']) await feed(local, 'raw', [DAY]).then(() => passMinutes(local, 15));
+    expect(await local.explain('last', DAY)).toMatchObject(staleAndMixed);
+    await local.rerun('middle', DAY, { from: 'tidy' });
+    await passMinutes(local, 15);
+    expect(await local.explain('last', DAY)).toMatchObject(staleAndMixed);
+  });
+
+  test('is found where the newer version is the first to be built from an input', async () => {
+    const [first, middle] = [new Asset('first'), new Asset('middle')];
+    const dags = [
+      consumer('first', raw),
+      consumer('middle', [first, raw], undefined, onlyMarks),
+      consumer('last', [first, middle]),
+    ];
+    const local = await localPipelines(dags, { now });
+    await local.mark('first', DAY, 'built');
+    await local.pause('first');
+    await feed(local, 'raw', [DAY]);
+    await local.trigger('middle', { partitionKey: DAY }).then(local.settle);
+    await local.resume('first').then(local.settle);
+    expect(await local.explain('last', DAY)).toMatchObject(staleAndMixed);
+  });
 });
 
 describe('explain mentions an input that is itself stale', () => {
