@@ -282,8 +282,7 @@ export class Ledger {
 
   private notePartition(dagId: string, { id, key, built, last, approval }: Partition) {
     if (last?.adoptionId && last.id !== this.lastBuilds.get(nameIn(dagId, key))?.id) {
-      const kept = this.versions.get(`${dagId} ${id}`);
-      if (kept) this.lineage.noteAgreement(kept, () => this.standsOn(dagId, last.id), this.world.step);
+      this.lineage.noteAdoption(`${dagId} ${id}`, () => this.standsOn(dagId, last.id), this.world.step);
       this.adoptions.set(nameIn(dagId, key), this.world.step);
     }
     if (last) this.lastBuilds.set(nameIn(dagId, key), { dagId, ...last });

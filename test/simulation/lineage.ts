@@ -7,6 +7,11 @@ interface VersionName {
   readonly version: number;
 }
 
+interface Agreement {
+  readonly step: number;
+  readonly inputs: () => readonly string[];
+}
+
 /** By id, since a deploy can give one key to another partition. */
 export const versionOf = ({ asset, id, version }: VersionName) => `${asset} ${id} v${version}`;
 
@@ -17,7 +22,9 @@ export class Lineage {
   private readonly newest = new Map<string, Publication>();
 
   /** By version: the inputs that it has been found to agree with, by a run that gave the same data or by a person. */
-  private readonly agreements = new Map<string, { step: number; inputs: () => readonly string[] }[]>();
+  private readonly agreements = new Map<string, Agreement[]>();
+  /** By asset and id. One also speaks for a publication that is still on its way. */
+  private readonly adoptions = new Map<string, Agreement>();
 
   constructor(private readonly ledger: Ledger) {}
 
@@ -30,11 +37,18 @@ export class Lineage {
     const content = this.newest.get(place);
     if (content === publication) publication.version = versionOf(name);
     this.contents.set(versionOf(name), content);
-    this.noteAgreement(name, () => content.read, step);
+    const adoption = this.adoptions.get(place);
+    this.noteAgreement(name, adoption?.step > content.step ? adoption.inputs : () => content.read, step);
   }
 
   /** An adoption is taken at its word for what is mixed. What is withdrawn still goes by what the data was made from. */
-  noteAgreement(name: VersionName, inputs: () => readonly string[], step: number) {
+  noteAdoption(place: string, inputs: () => readonly string[], step: number) {
+    const kept = this.ledger.versions.get(place);
+    if (kept) this.noteAgreement(kept, inputs, step);
+    this.adoptions.set(place, { step, inputs });
+  }
+
+  private noteAgreement(name: VersionName, inputs: () => readonly string[], step: number) {
     this.agreements.set(versionOf(name), [...(this.agreements.get(versionOf(name)) ?? []), { step, inputs }]);
   }
 

@@ -152,7 +152,11 @@ export class PartitionChecks {
     const publications = inputsOf(cell).flatMap(({ members }) =>
       members.flatMap((input) => this.publicationsOf(nameOf(input))),
     );
-    const hasNewInput = publications.some(({ step }) => step > this.ledger.freshStarts.get(nameOf(cell)));
+    // Under `mark-stale`, an input that came before a rerun found the partition built.
+    const reruns =
+      cell.node.onLateData === 'mark-stale' ? runs.map(({ runId }) => this.ledger.launches.get(runId) ?? 0) : [];
+    const since = Math.max(this.ledger.freshStarts.get(nameOf(cell)), ...reruns);
+    const hasNewInput = publications.some(({ step }) => step > since);
     const isDue =
       hasNewInput && !this.dependencies.isDeclined(cell) && (await this.canRun(cell)) && !(await this.isLeftOut(cell));
     return isDue ? 'an input has changed since' : null;

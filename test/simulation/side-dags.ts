@@ -51,12 +51,11 @@ export async function* faultsInSideDags(operations: Operations, ledger: Ledger) 
     yield 'A plain consumer missed its last event, and does not say that it waits.';
 
   const names = ledger.versionsOf(SIDE.namer);
-  const madeAt = (version: string) => ledger.events.findIndex((event) => event.isNew && event.versionName === version);
-  const [latest] = names
-    .filter(({ isForgotten }) => !isForgotten)
-    .map(versionOf)
-    .sort((a, b) => madeAt(b) - madeAt(a));
-  if (latest && !ledger.withdrawn.has(latest) && !hasRead(SIDE.reader, latest))
+  const madeAt = (version: string) => ledger.events.find((event) => event.isNew && event.versionName === version)?.at;
+  const candidates = names.filter(({ isForgotten }) => !isForgotten).map(versionOf);
+  // Those that are published in the same millisecond have no order.
+  const latest = candidates.filter((each) => madeAt(each) === Math.max(...candidates.map(madeAt)));
+  if (latest.length > 0 && !latest.some((each) => ledger.withdrawn.has(each) || hasRead(SIDE.reader, each)))
     yield `${SIDE.reader} has not read ${latest}, which was the last to be published.`;
   for (const current of names) {
     const version = versionOf(current);
@@ -71,7 +70,7 @@ export async function* faultsInSideDags(operations: Operations, ledger: Ledger) 
 /** A rerun is a person's word, as a trigger is. */
 export function faultInStartOfTable({ dagId, launch }: Part, ledger: Ledger) {
   if (launch > 1) return null;
-  const isSeeded = ledger.versionsOf(SIDE.seed).length > 0;
+  const isSeeded = ledger.publications.has(`${SIDE.seed} `);
   if (dagId === SIDE.table) return !isSeeded && 'the seed that it runs after has never been built';
   const hasSucceeded = [...ledger.runs.values()].some((run) => run.dagId === SIDE.seed && run.state === 'success');
   return dagId === SIDE.seed && hasSucceeded && 'the seed was built already';

@@ -5,16 +5,17 @@ import type { Graph, PartitionedDag } from '../../define/graph.js';
 import type { Address } from '../facts/address.js';
 import { neighbourOf } from '../facts/neighbours.js';
 import { rootOf } from '../facts/root-hold.js';
+import { isSelected, readSelection } from '../facts/selection.js';
 import { mapStored } from '../facts/targets.js';
 import type { Answer } from '../model/decide.js';
 import { awaitsPerson, type Hold } from '../model/holds.js';
 import type { BackfillRequest, Partition } from '../model/partition.js';
 import { isSettled } from '../model/standing.js';
 import { describeHold, describeWithdrawnInput } from '../model/words.js';
-import { addTodo, type Looked, look } from '../runs/look.js';
+import { type Looked, look } from '../runs/look.js';
 import { joinRun } from '../runs/spans.js';
 import { isProblem } from '../store/backfills.js';
-import { ofDag, ofStage, partitionAt, routeAt } from '../store/layout.js';
+import { ofDag, ofStage, partitionAt, placeOf, routeAt } from '../store/layout.js';
 import type { BackfillNote, BackfillRecord, RunRecord, SourceRef } from '../store/records.js';
 import { type Transaction, writeInBatches } from '../store/transaction.js';
 import { rejectUnmapped } from '../work/rejections.js';
@@ -160,11 +161,20 @@ export async function visitUnmapped(
       entry: { id, unmapped },
     });
   }
+  // After a deploy, the range may no longer be readable.
+  const isAsPlanned = backfill.stages[backfill.stage]?.fingerprint === dag.fingerprint;
+  const range = isAsPlanned && dag.partitioning.timeline && dag.id === backfill.dagId ? backfill : null;
+  const selection = readSelection(dag, { from: range?.from ?? undefined, to: range?.to ?? undefined });
+  // The plan is in the other list, so a partition that is in both is visited once.
+  const list = ofStage(backfill.id, dag.id)[backfill.stage === 0 ? 'expected' : 'todo'];
   // There may be more than one commit takes, and listing them twice does no harm.
   await writeInBatches(engine, mapped?.kind === 'routes' ? mapped.targets : [], (batch, { target }) => {
-    const targetId = dag.partitioning.idOf(target);
-    batch.put(routeAt(dag.id, targetId, unmapped), unmapped);
-    addTodo(batch, backfill.id, dag.id, { id: targetId });
+    const entry = {
+      id: dag.partitioning.idOf(target),
+      isLater: !isSelected(dag.partitioning, target, selection) || undefined,
+    };
+    batch.put(routeAt(dag.id, entry.id, unmapped), unmapped);
+    batch.put(list.at(placeOf(engine.graph, dag.id, entry.id)), [entry]);
   });
   return noted(tx, backfill, dag.id, id, null);
 }

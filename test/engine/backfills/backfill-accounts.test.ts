@@ -2,7 +2,7 @@ import * as api from 'partiflow';
 import { Asset, anyOf } from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
 import { describe, expect, test } from 'vitest';
-import { consumer, days, external, failingOn, feed, gate, keysRun, producer, stateOf } from '../pipelines.js';
+import { consumer, days, external, failingOn, feed, gate, keysRun, producer, single, stateOf } from '../pipelines.js';
 
 const now = '2026-04-01T12:00:00Z';
 const day = { keyFormat: '%Y-%m-%d' };
@@ -155,4 +155,25 @@ test('a partition whose input only the backfill has mapped is listed as it is ex
   await local.cancelBackfill(id).then(local.settle);
   const listed = (await local.partitions('b', { from: key, to: key })).items;
   expect([listed[0].state, await stateOf(local, 'b', key)]).toEqual(['missing', 'missing']);
+});
+
+test('a mapper that fails only while the backfill is planned makes no run twice, and none outside the range', async () => {
+  const keys = days('2026-03', 2);
+  let isAway = false;
+  const lookUp = (key: string) => {
+    if (isAway) throw new Error('The look-up table is away.');
+    return key;
+  };
+  const inputs = [external('a', '@daily', day), external('x', '@daily', day)];
+  const schedule = new api.PartitionedAssetTimetable({
+    assets: api.anyOf(...inputs),
+    partitionMapperConfig: { x: lookUp },
+  });
+  const local = await localPipelines([single('b', { schedule })], { now });
+  for (const asset of ['a', 'x']) await feed(local, asset, keys);
+  isAway = true;
+  const { id } = await local.backfill('b', { ...oneDay, reprocess: 'all' });
+  isAway = false;
+  await local.settle();
+  expect((await local.runs('b', { backfillId: id })).items.map(({ partitionKey }) => partitionKey)).toEqual([keys[0]]);
 });

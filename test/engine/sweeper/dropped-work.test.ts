@@ -4,6 +4,7 @@ import { localPipelines } from 'partiflow/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MINUTE, SECOND } from '../../../lib/common/time.js';
 import { loadDefinitions } from '../../../lib/define/load.js';
+import { doWork } from '../../../lib/engine/api/due-work.js';
 import { createEngine, UPDATE_WINDOW } from '../../../lib/engine/api/engine.js';
 import { createOperations } from '../../../lib/engine/api/operations.js';
 import { handleSignal } from '../../../lib/engine/api/signals.js';
@@ -16,7 +17,7 @@ import { readAll } from '../../../lib/engine/store/read.js';
 import { sweep } from '../../../lib/engine/sweeper/sweep.js';
 import { MemoryStore } from '../../../lib/local/memory/memory-store.js';
 import { VirtualClock } from '../../../lib/local/memory/virtual-clock.js';
-import { consumer, DAYS, keysRun, nothing, producer, stateOf } from '../pipelines.js';
+import { consumer, DAYS, external, keysRun, nothing, producer, stateOf } from '../pipelines.js';
 import { passMinutes } from '../slow-work.js';
 
 const DAY = '2026-03-01';
@@ -150,4 +151,24 @@ test('a run whose execution is lost goes on, though an item behind a task that a
     await sweep(next, { schedules: false });
   }
   expect(started.length).toBeGreaterThan(3);
+});
+
+test("a version that is still on its way when its partition is adopted becomes that partition's only version", async () => {
+  const { clock, started, ports } = losingSignals('running');
+  const { manifest, code } = loadDefinitions([consumer('clean', external('raw', '@daily', DAYS))]);
+  const engine = createEngine({ manifest, loadCode: async () => code, ports, retention: null, dispatch: handleSignal });
+  const operations = createOperations(engine);
+  const doSharedWork = async () => {
+    clock.moveTo(clock.now() + SECOND);
+    for (const due of await readAll(engine, dueWorkOf(null))) await doWork(engine, null, due);
+  };
+  await operations.emit('raw', { partitionKey: DAY }).then(doSharedWork);
+  await stepTask(engine, started[0], 'work');
+  await closeRun(engine, started[0]);
+  await operations.pause('clean');
+  await operations.emit('raw', { partitionKey: DAY }).then(doSharedWork);
+  await operations.adopt({ from: DAY, to: DAY }).then(doSharedWork);
+  await sweep(engine, { schedules: false, grace: 0 });
+  expect(await operations.explain('clean', DAY)).toMatchObject({ reason: expect.stringContaining('adopted') });
+  expect((await operations.assetPartitions('clean', { partitionKey: DAY })).items).toMatchObject([{ version: 1 }]);
 });
