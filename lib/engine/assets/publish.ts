@@ -10,6 +10,7 @@ import {
   type BuildRef,
   type Changes,
   hasData,
+  hasNewerChange,
   UNKEYED,
   type Version,
   WITHDRAWALS_KEPT,
@@ -195,16 +196,16 @@ async function published(
   });
 }
 
-/** New data is itself a change, unless a change upstream accounts for it. A first input from an asset accounts for none. */
+/** New data is itself a change, unless a change upstream accounts for it. */
 function changesOf(
   asset: string,
   previous: Version | undefined,
   { inherited = {}, position }: Lineage,
   isNew: boolean,
 ): Changes {
-  const isAccounted = Object.entries(inherited).some(
-    ([origin, at]) => !previous?.version || ![at, ''].includes(ownEntry(previous.changes, origin)),
-  );
+  const isAccounted = previous?.version
+    ? hasNewerChange(inherited, previous.changes)
+    : Object.keys(inherited).length > 0;
   const own = isNew && !isAccounted ? position : ownEntry(previous?.changes, asset);
   return own === '' ? inherited : { ...inherited, [asset]: own };
 }

@@ -102,7 +102,13 @@ export function joinChanges(all: readonly (Changes | undefined)[]): Changes {
   return Object.fromEntries(joined);
 }
 
-/** For data that went without some of its inputs, through which the same changes may yet come. */
+/** Whether data that was built from `before` can be told from data that was built from `after`. */
+export function hasNewerChange(after: Changes, before: Changes = {}): boolean {
+  const newest = new Map(Object.entries(before).map(([asset, position]) => [asset, newestIn(position)]));
+  return Object.entries(after).some(([asset, position]) => newestIn(position) > (newest.get(asset) ?? position));
+}
+
+/** For data that went without an input, or read one that lagged. The same changes may yet come that way. */
 export function asIncomplete(changes: Changes): Changes {
   return Object.fromEntries(Object.entries(changes).map(([asset, position]) => [asset, newestIn(position) + SEVERAL]));
 }

@@ -53,10 +53,11 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
   const ref = buildOf(dag.id, name.id, { id });
   const bad = withdrawalOf(current.find((input) => withdrawalOf(input))) ?? previous?.withdrawal;
   const withdrawal = (runId !== null && bad) || undefined;
+  const isMixed = Boolean(upstream?.lagging.length) || undefined;
   if (hasRecord(ref)) {
     const followed = followedInputs(dag);
     const changes = joinChanges(current.filter(({ asset }) => followed.includes(asset)).map((input) => input.changes));
-    const isIncomplete = matches.some(({ missing }) => missing.length > 0);
+    const isIncomplete = isMixed || matches.some(({ missing }) => missing.length > 0);
     await saveBuild(tx, ref, { inputs, changes: isIncomplete ? asIncomplete(changes) : changes, withdrawal });
   }
   for (const below of previous && !previous.withdrawal ? previous.builds : []) tx.put(...dependentEntry(below, ref));
@@ -70,7 +71,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
     waiver: readiness.isWaived ? partition.last?.waiver : undefined,
     previous: previous?.isInSameRun ? previous.partition.last?.id : previous?.partition.generation,
     withdrawal,
-    isMixed: Boolean(upstream?.lagging.length) || undefined,
+    isMixed,
     approved: partition.approval?.state === 'approved' ? partition.approval.inputs : undefined,
   };
   const begun = {

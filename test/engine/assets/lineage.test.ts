@@ -268,6 +268,20 @@ describe('a run on mixed versions', () => {
     expect(await local.explain('last', DAY)).toMatchObject(staleAndMixed);
   });
 
+  test('is found where the older version comes through a run that was itself mixed', async () => {
+    const [first, middle, mixer] = [new Asset('first'), new Asset('middle'), new Asset('mixer')];
+    const dags = [
+      consumer('first', raw),
+      consumer('middle', first, undefined, onlyMarks),
+      consumer('mixer', [first, middle]),
+      consumer('last', [first, mixer]),
+    ];
+    const local = await localPipelines(dags, { now });
+    await feed(local, 'raw', [DAY]);
+    await local.trigger('first', { partitionKey: DAY }).then(local.settle);
+    for (const dagId of ['mixer', 'last']) expect(await local.explain(dagId, DAY)).toMatchObject(staleAndMixed);
+  });
+
   test('is found where the newer version is the first to be built from an input', async () => {
     const [first, middle] = [new Asset('first'), new Asset('middle')];
     const dags = [

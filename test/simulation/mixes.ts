@@ -1,0 +1,131 @@
+// Deep diamonds without faults. Each task copies what its inputs hold, so the tables themselves show what is mixed.
+import * as api from 'partiflow';
+import { localPipelines } from 'partiflow/testing';
+import { DAYS, days, external } from '../engine/pipelines.js';
+import { lasting, passMinutes } from '../engine/slow-work.js';
+import { Random } from './random.js';
+
+const KEYS = days('2026-03', 2);
+const STEPS = 25;
+
+/** What one partition of a table has held. A run that gives the same data again replaces only `read`. */
+interface Content {
+  readonly asset: string;
+  readonly place: string;
+  readonly dataVersion?: string;
+  read: Content[];
+}
+
+const sourcesOf = (content: Content): Content[] => [content, ...content.read.flatMap(sourcesOf)];
+
+/** The place of which two inputs hold different contents. */
+function mixIn(inputs: readonly Content[]) {
+  const all = inputs.flatMap((input) => [...new Set(sourcesOf(input))].map((source) => ({ input, source })));
+  const clashes = (one, other) =>
+    one.input.asset !== other.input.asset && one.source.place === other.source.place && one.source !== other.source;
+  return all.find((one) => all.some((other) => clashes(one, other)))?.source.place;
+}
+
+function randomShapes(random: Random) {
+  const ids = ['a', 'b'].slice(0, random.between(1, 2));
+  const outside = [...ids];
+  const shapes = Array.from({ length: random.between(3, 6) }, (_, index) => {
+    const inputs = [...new Set([random.pick(ids.slice(-2)), random.pick(ids), random.pick(ids)])];
+    ids.push(`d${index}`);
+    return {
+      id: `d${index}`,
+      inputs: inputs.slice(0, random.between(1, 3)).map((asset) => ({ asset, size: random.pick([1, 1, 1, 2]) })),
+      needs: random.pick(['allOf', 'allOf', 'anyOf'] as const),
+      onLateData: random.pick(['rerun', 'rerun', 'mark-stale'] as const),
+      minutes: random.pick([0, 0, 4, 9]),
+      hasDataVersion: random.chance(0.25),
+      isAtomic: random.chance(0.5),
+    };
+  });
+  const isRead = (id: string) => shapes.some(({ inputs }) => inputs.some(({ asset }) => asset === id));
+  return { roots: outside.filter(isRead), shapes };
+}
+
+/** Gives what is said to be built although it is mixed or out of date, after each step of an operator. */
+export async function simulateMixes(seed: number, trace?: (line: string) => void) {
+  const random = new Random(`mixes ${seed}`);
+  const { roots, shapes } = randomShapes(random);
+  for (const shape of shapes) trace?.(JSON.stringify(shape));
+  const tables = new Map<string, Content>();
+  const lastRuns = new Map<string, { read: Content[]; wasMixed: boolean }>();
+  const inputsNow = ({ inputs }, key: string) =>
+    inputs.flatMap(({ asset, size }) =>
+      KEYS.slice(0, KEYS.indexOf(key) + 1)
+        .slice(-size)
+        .flatMap((each) => tables.get(`${asset} ${each}`) ?? []),
+    );
+  const write = (asset: string, key: string, read: Content[], dataVersion?: string) => {
+    const place = `${asset} ${key}`;
+    const before = tables.get(place);
+    if (dataVersion !== undefined && before?.dataVersion === dataVersion) before.read = read;
+    else tables.set(place, { asset, place, dataVersion, read });
+  };
+
+  const assetOf = (id: string) => (roots.includes(id) ? external(id, '@daily', DAYS) : new api.Asset(id));
+  const dags = shapes.map((shape) => {
+    const { id, inputs, needs, onLateData, minutes, hasDataVersion, isAtomic } = shape;
+    const mapperOf = (size: number) => new api.RollingMapper({ upstreamMapper: new api.StartOfDayMapper(), size });
+    const schedule = new api.PartitionedAssetTimetable({
+      assets: (needs === 'anyOf' ? api.anyOf : api.allOf)(...inputs.map(({ asset }) => assetOf(asset))),
+      partitionMapperConfig: Object.fromEntries(inputs.map(({ asset, size }) => [asset, mapperOf(size)])),
+      onLateData,
+    });
+    const start = ({ partition: { key } }: api.TaskContext) => {
+      const read = inputsNow(shape, key);
+      lastRuns.set(`${id} ${key}`, { read, wasMixed: mixIn(read) !== undefined });
+    };
+    const finish = ({ partition: { key }, outlet }: api.TaskContext) => {
+      const fails = random.chance(0.07);
+      const dataVersion = hasDataVersion ? random.pick(['x', 'y']) : undefined;
+      trace?.(`  ${id} ${key} ${fails ? 'fails' : `gives ${dataVersion ?? 'data'}`}`);
+      if (fails) throw new Error('It broke off.');
+      outlet(assetOf(id)).dataVersion = dataVersion;
+      write(id, key, lastRuns.get(`${id} ${key}`).read, dataVersion);
+    };
+    const atOnce = (context: api.TaskContext) => void [start(context), finish(context)];
+    return api.dag(id, { schedule, startDate: KEYS[0], endDate: KEYS.at(-1) }, ({ task }) => {
+      const options = { outlets: [assetOf(id)], ...(isAtomic && { onFailure: 'keep' }) };
+      task('work', options, minutes > 0 ? lasting(minutes, { start, finish }) : atOnce);
+    });
+  });
+
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  const emit = (root: string, key: string) => local.emit(root, { partitionKey: key }).then(() => write(root, key, []));
+  const violations: string[] = [];
+  for (let step = 0; step < STEPS && violations.length === 0; step++) {
+    const [root, shape, key] = [random.pick(roots), random.pick(shapes), random.pick(KEYS)];
+    const { id } = shape;
+    const range = { from: KEYS[0], to: key };
+    const commands = {
+      emit: () => emit(root, key),
+      correct: () => emit(root, key),
+      report: () => emit(root, key),
+      trigger: () => local.trigger(id, { partitionKey: key }),
+      'trigger alone': () => local.trigger(id, { partitionKey: key, downstream: false }),
+      backfill: () => local.backfill(id, { ...range, reprocess: 'all' }),
+      rebuild: () => local.rebuildStale({ dagId: id }),
+      pause: () => local.pause(id),
+      resume: () => Promise.all(shapes.map((each) => local.resume(each.id))),
+      wait: () => passMinutes(local, 30),
+    };
+    const name = random.pick(Object.keys(commands));
+    trace?.(`${name} ${root} ${id} ${key}`);
+    await commands[name]();
+    await passMinutes(local, random.pick([0, 0, 3, 7]));
+
+    for (const each of shapes)
+      for (const { key: own } of (await local.partitions(each.id, { state: 'built' })).items) {
+        const { read, wasMixed } = lastRuns.get(`${each.id} ${own}`);
+        const mix = wasMixed && mixIn(read);
+        const unread = inputsNow(each, own).find((input) => !read.includes(input));
+        if (mix) violations.push(`${each.id} ${own} is built, but it mixes two versions of ${mix}.`);
+        else if (unread) violations.push(`${each.id} ${own} is built, but it has not read ${unread.place}.`);
+      }
+  }
+  return { seed, violations };
+}
