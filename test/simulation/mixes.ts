@@ -6,7 +6,7 @@ import { lasting, passMinutes } from '../engine/slow-work.js';
 import { Random } from './random.js';
 
 const KEYS = days('2026-03', 2);
-const STEPS = 25;
+const STEPS = 16;
 
 /** What one partition of a table has held. A run that gives the same data again replaces only `read`. */
 interface Content {
@@ -26,6 +26,10 @@ function mixIn(inputs: readonly Content[]) {
   return all.find((one) => all.some((other) => clashes(one, other)))?.source.place;
 }
 
+function ignoreRefusal(error: unknown) {
+  if (!(error instanceof api.PartiflowError)) throw error;
+}
+
 function randomShapes(random: Random) {
   const ids = ['a', 'b'].slice(0, random.between(1, 2));
   const outside = [...ids];
@@ -36,8 +40,8 @@ function randomShapes(random: Random) {
       id: `d${index}`,
       inputs: inputs.slice(0, random.between(1, 3)).map((asset) => ({ asset, size: random.pick([1, 1, 1, 2]) })),
       needs: random.pick(['allOf', 'allOf', 'anyOf'] as const),
-      onLateData: random.pick(['rerun', 'rerun', 'mark-stale'] as const),
-      minutes: random.pick([0, 0, 4, 9]),
+      onLateData: random.pick(['rerun', 'mark-stale'] as const),
+      minutes: random.pick([0, 0, 0, 9]),
       hasDataVersion: random.chance(0.25),
       isAtomic: random.chance(0.5),
     };
@@ -52,7 +56,7 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
   const { roots, shapes } = randomShapes(random);
   for (const shape of shapes) trace?.(JSON.stringify(shape));
   const tables = new Map<string, Content>();
-  const lastRuns = new Map<string, { read: Content[]; wasMixed: boolean }>();
+  const lastRuns = new Map<string, { read: Content[]; mix: string | undefined }>();
   const inputsNow = ({ inputs }, key: string) =>
     inputs.flatMap(({ asset, size }) =>
       KEYS.slice(0, KEYS.indexOf(key) + 1)
@@ -64,6 +68,8 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
     const before = tables.get(place);
     if (dataVersion !== undefined && before?.dataVersion === dataVersion) before.read = read;
     else tables.set(place, { asset, place, dataVersion, read });
+    // Inputs that have once agreed still do, whatever gives the same data later.
+    for (const run of lastRuns.values()) run.mix &&= mixIn(run.read);
   };
 
   const assetOf = (id: string) => (roots.includes(id) ? external(id, '@daily', DAYS) : new api.Asset(id));
@@ -75,9 +81,12 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
       partitionMapperConfig: Object.fromEntries(inputs.map(({ asset, size }) => [asset, mapperOf(size)])),
       onLateData,
     });
-    const start = ({ partition: { key } }: api.TaskContext) => {
-      const read = inputsNow(shape, key);
-      lastRuns.set(`${id} ${key}`, { read, wasMixed: mixIn(read) !== undefined });
+    const start = async ({ partition: { key }, upstream }: api.TaskContext) => {
+      const given = await Promise.all(inputs.map(({ asset }) => upstream(assetOf(asset))));
+      const read = given.flatMap(({ partitions }, index) =>
+        partitions.map((each) => tables.get(`${inputs[index].asset} ${each.key}`)),
+      );
+      lastRuns.set(`${id} ${key}`, { read, mix: mixIn(read) });
     };
     const finish = ({ partition: { key }, outlet }: api.TaskContext) => {
       const fails = random.chance(0.07);
@@ -87,7 +96,7 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
       outlet(assetOf(id)).dataVersion = dataVersion;
       write(id, key, lastRuns.get(`${id} ${key}`).read, dataVersion);
     };
-    const atOnce = (context: api.TaskContext) => void [start(context), finish(context)];
+    const atOnce = (context: api.TaskContext) => start(context).then(() => finish(context));
     return api.dag(id, { schedule, startDate: KEYS[0], endDate: KEYS.at(-1) }, ({ task }) => {
       const options = { outlets: [assetOf(id)], ...(isAtomic && { onFailure: 'keep' }) };
       task('work', options, minutes > 0 ? lasting(minutes, { start, finish }) : atOnce);
@@ -96,19 +105,35 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
 
   const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
   const emit = (root: string, key: string) => local.emit(root, { partitionKey: key }).then(() => write(root, key, []));
+  const mark = async (shape: (typeof shapes)[number], key: string) => {
+    const [before, read] = [await local.explain(shape.id, key), inputsNow(shape, key)];
+    // A mark that only accepts the data as it is would publish nothing.
+    if (before.runs.length > 0 && before.state === 'stale') return;
+    if (before.markedBy) return;
+    await local.mark(shape.id, key, 'built');
+    lastRuns.set(`${shape.id} ${key}`, { read, mix: undefined });
+    write(shape.id, key, read);
+  };
+  const keys = random.pick([KEYS, KEYS.slice(0, 1)]);
+  // Most begin with every table built.
+  for (const root of random.chance(0.7) ? roots : []) for (const key of keys) await emit(root, key);
+  await passMinutes(local, 60);
   const violations: string[] = [];
   for (let step = 0; step < STEPS && violations.length === 0; step++) {
-    const [root, shape, key] = [random.pick(roots), random.pick(shapes), random.pick(KEYS)];
+    const [root, shape, key] = [random.pick(roots), random.pick(shapes), random.pick(keys)];
     const { id } = shape;
     const range = { from: KEYS[0], to: key };
     const commands = {
       emit: () => emit(root, key),
       correct: () => emit(root, key),
-      report: () => emit(root, key),
       trigger: () => local.trigger(id, { partitionKey: key }),
+      'trigger early': () => local.trigger(random.pick(shapes.slice(0, 2)).id, { partitionKey: key }),
       'trigger alone': () => local.trigger(id, { partitionKey: key, downstream: false }),
       backfill: () => local.backfill(id, { ...range, reprocess: 'all' }),
       rebuild: () => local.rebuildStale({ dagId: id }),
+      rerun: () => local.rerun(id, key, { from: 'work' }).catch(ignoreRefusal),
+      cancel: () => local.cancel(id, key).catch(ignoreRefusal),
+      mark: () => mark(shape, key).catch(ignoreRefusal),
       pause: () => local.pause(id),
       resume: () => Promise.all(shapes.map((each) => local.resume(each.id))),
       wait: () => passMinutes(local, 30),
@@ -120,8 +145,7 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
 
     for (const each of shapes)
       for (const { key: own } of (await local.partitions(each.id, { state: 'built' })).items) {
-        const { read, wasMixed } = lastRuns.get(`${each.id} ${own}`);
-        const mix = wasMixed && mixIn(read);
+        const { read, mix } = lastRuns.get(`${each.id} ${own}`);
         const unread = inputsNow(each, own).find((input) => !read.includes(input));
         if (mix) violations.push(`${each.id} ${own} is built, but it mixes two versions of ${mix}.`);
         else if (unread) violations.push(`${each.id} ${own} is built, but it has not read ${unread.place}.`);

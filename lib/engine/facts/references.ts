@@ -50,7 +50,8 @@ async function chooseVersion(
 }
 
 function canBeChosen({ from }: ReferenceNode, version: Version): boolean {
-  return hasData(version) && !version.isForgotten && !isFromOlderCalendar(from, version);
+  const isOfToday = from.parseId(version.id) !== null && !isFromOlderCalendar(from, version);
+  return hasData(version) && !version.isForgotten && isOfToday;
 }
 
 /** Whether a partition of the asset is among those that the consumer's chooses from. */

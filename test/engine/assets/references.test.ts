@@ -232,3 +232,24 @@ test.each<[string, api.Dag]>([
 ])('a load says: %s', async (message, dag) => {
   await expect(localPipelines([dag])).rejects.toThrow(message);
 });
+
+test.each(Object.entries({ asOf, latest }))(
+  '%s passes over the segments that an asset had before a deploy',
+  async (_, refer) => {
+    const key = '2026-03-01';
+    const read = [];
+    const rates = new Asset('rates');
+    const work = async ({ upstream }) => void read.push((await upstream(rates)).partitions[0].key);
+    const local = await localPipelines([producer('rates', '@daily', { ...DAYS, segments: ['eu'] })], {
+      now: '2026-04-01',
+    });
+    await local.trigger('rates', { partitionKey: `eu|${key}` }).then(local.settle);
+    await local.redeploy([
+      producer('rates', '@daily', DAYS),
+      consumer('report', [external('sales', '@daily', DAYS), refer(rates)], undefined, {}, work),
+    ]);
+    await local.trigger('rates', { partitionKey: key }).then(local.settle);
+    await feed(local, 'sales', [key]);
+    expect(read).toEqual([key]);
+  },
+);
