@@ -4,26 +4,30 @@ import { localPipelines } from 'partiflow/testing';
 import { DAYS, days, external } from '../engine/pipelines.js';
 import { lasting, passMinutes } from '../engine/slow-work.js';
 import { Random } from './random.js';
+import type { Options } from './simulate.js';
 
 const KEYS = days('2026-03', 2);
 const STEPS = 16;
 
-/** What one partition of a table has held. A run that gives the same data again replaces only `read`. */
+/** What a write left in one partition of a table. Writes that gave the same data share `data`. */
 interface Content {
   readonly asset: string;
   readonly place: string;
-  readonly dataVersion?: string;
-  read: Content[];
+  readonly data: { readonly version?: string; lastRead: Content[] };
+  readonly read: Content[];
 }
 
-const sourcesOf = (content: Content): Content[] => [content, ...content.read.flatMap(sourcesOf)];
-
-/** The place of which two inputs hold different contents. */
+/** The place of which two inputs hold different data, both as they were written and as they were last confirmed. */
 function mixIn(inputs: readonly Content[]) {
-  const all = inputs.flatMap((input) => [...new Set(sourcesOf(input))].map((source) => ({ input, source })));
-  const clashes = (one, other) =>
-    one.input.asset !== other.input.asset && one.source.place === other.source.place && one.source !== other.source;
-  return all.find((one) => all.some((other) => clashes(one, other)))?.source.place;
+  const [asWritten, asConfirmed] = [({ read }) => read, ({ data }) => data.lastRead].map((readOf) => {
+    const sourcesOf = (content: Content): Content[] => [content, ...readOf(content).flatMap(sourcesOf)];
+    const all = inputs.flatMap((input) =>
+      [...new Set(sourcesOf(input))].map((each) => ({ ...each, via: input.asset })),
+    );
+    const clashes = (one, other) => one.via !== other.via && one.place === other.place && one.data !== other.data;
+    return all.find((one) => all.some((other) => clashes(one, other)))?.place;
+  });
+  return asWritten && asConfirmed;
 }
 
 function ignoreRefusal(error: unknown) {
@@ -51,7 +55,7 @@ function randomShapes(random: Random) {
 }
 
 /** Gives what is said to be built although it is mixed or out of date, after each step of an operator. */
-export async function simulateMixes(seed: number, trace?: (line: string) => void) {
+export async function simulateMixes(seed: number, { trace }: Pick<Options, 'trace'> = {}) {
   const random = new Random(`mixes ${seed}`);
   const { roots, shapes } = randomShapes(random);
   for (const shape of shapes) trace?.(JSON.stringify(shape));
@@ -66,8 +70,8 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
   const write = (asset: string, key: string, read: Content[], dataVersion?: string) => {
     const place = `${asset} ${key}`;
     const before = tables.get(place);
-    if (dataVersion !== undefined && before?.dataVersion === dataVersion) before.read = read;
-    else tables.set(place, { asset, place, dataVersion, read });
+    const data = dataVersion && before?.data.version === dataVersion ? before.data : { version: dataVersion };
+    tables.set(place, { asset, place, read, data: Object.assign(data, { lastRead: read }) });
     // Inputs that have once agreed still do, whatever gives the same data later.
     for (const run of lastRuns.values()) run.mix &&= mixIn(run.read);
   };
@@ -146,7 +150,7 @@ export async function simulateMixes(seed: number, trace?: (line: string) => void
     for (const each of shapes)
       for (const { key: own } of (await local.partitions(each.id, { state: 'built' })).items) {
         const { read, mix } = lastRuns.get(`${each.id} ${own}`);
-        const unread = inputsNow(each, own).find((input) => !read.includes(input));
+        const unread = inputsNow(each, own).find((input) => !read.some(({ data }) => data === input.data));
         if (mix) violations.push(`${each.id} ${own} is built, but it mixes two versions of ${mix}.`);
         else if (unread) violations.push(`${each.id} ${own} is built, but it has not read ${unread.place}.`);
       }

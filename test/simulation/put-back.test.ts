@@ -1,5 +1,6 @@
 // Faults are put into the engine, one at a time, to show that the simulation finds them.
 import { expect, test, vi } from 'vitest';
+import { simulateMixes } from './mixes.js';
 import { type Options, simulate } from './simulate.js';
 
 const fault = vi.hoisted(() => ({ name: '' }));
@@ -19,6 +20,18 @@ vi.mock('../../lib/engine/facts/reloads.js', async (original) => {
   const findReloads = async (...args) =>
     (await real.findReloads(...args)).filter(({ state }) => fault.name !== 'reload' || state !== 'failed');
   return { ...real, findReloads };
+});
+
+vi.mock('../../lib/engine/model/version.js', async (original) => {
+  const real = await original();
+  return { ...real, asIncomplete: (changes) => (fault.name === 'mix' ? changes : real.asIncomplete(changes)) };
+});
+
+test('it finds a mix that a mixed run has hidden from its readers', async () => {
+  fault.name = 'mix';
+  let violation: string | undefined;
+  for (let seed = 1; seed <= 1_000 && !violation; seed++) [violation] = (await simulateMixes(seed)).violations;
+  expect(violation).toMatch(/mixes two versions/);
 });
 
 test.each<[string, string, RegExp, Options]>([

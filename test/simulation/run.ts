@@ -1,12 +1,14 @@
 // npm run simulate                       10,000 seeds, on every core
 // npm run simulate -- --from 1 --to 50   some of them
 // npm run simulate -- --tasks            jobs, pools and items in place of partitions
+// npm run simulate -- --mixes            deep diamonds without faults
 // npm run simulate -- --seed 17          one, with every commit printed
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { simulateMixes } from './mixes.js';
 import { addUp, simulate } from './simulate.js';
 import { simulateTasks } from './tasks/simulate.js';
 
@@ -17,15 +19,24 @@ const { values } = parseArgs({
     seed: { type: 'string' },
     stride: { type: 'string' },
     tasks: { type: 'boolean' },
+    mixes: { type: 'boolean' },
   },
 });
 const [from, to] = [Number(values.from), Number(values.to)];
-const [run, flags] = values.tasks ? [simulateTasks, ['--tasks']] : [simulate, []];
+const flags = ['tasks', 'mixes'].flatMap((name) => (values[name] ? `--${name}` : []));
+const run = values.tasks ? simulateTasks : values.mixes ? simulateMixes : simulate;
 
 async function replay(seed: number) {
   const { violations } = await run(seed, { trace: console.log });
   console.log(violations.join('\n') || `Seed ${seed} passed.`);
   return violations.length === 0;
+}
+
+function printTotals(results) {
+  console.log(addUp(results.map(({ runs, steps }) => ({ runs, steps }))));
+  console.log('Faults:', addUp(results.map(({ injected }) => injected)));
+  console.log('Seeds that deployed a change of:', addUp(results.map(({ changes }) => changes)));
+  console.log(values.tasks ? 'Seen:' : 'Partitions before the repair:', addUp(results.map(({ states }) => states)));
 }
 
 async function share() {
@@ -43,10 +54,7 @@ async function share() {
   }
   await Promise.all(workers.map((worker) => once(worker, 'close')));
   const failed = results.filter(({ violations }) => violations.length > 0);
-  console.log(addUp(results.map(({ runs, steps }) => ({ runs, steps }))));
-  console.log('Faults:', addUp(results.map(({ injected }) => injected)));
-  console.log('Seeds that deployed a change of:', addUp(results.map(({ changes }) => changes)));
-  console.log(values.tasks ? 'Seen:' : 'Partitions before the repair:', addUp(results.map(({ states }) => states)));
+  if (!values.mixes) printTotals(results);
   console.log(`${results.length - failed.length} of ${to - from + 1} seeds passed.`);
   if (failed.length > 0)
     console.log(`To replay one: npm run simulate -- ${[...flags, '--seed', failed[0].seed].join(' ')}`);

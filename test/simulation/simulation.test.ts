@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { simulateMixes } from './mixes.js';
 import { addUp, type Options, simulate } from './simulate.js';
 import { FAULTS } from './world.js';
 
@@ -21,6 +22,11 @@ test('200 seeds keep every guarantee, and between them meet every fault', async 
     'stale',
     'waiting',
   ]);
+});
+
+test('200 deep diamonds leave nothing built that is mixed or out of date', async () => {
+  for (const seed of SEEDS)
+    expect((await simulateMixes(seed)).violations, `npm run simulate -- --mixes --seed ${seed}`).toEqual([]);
 });
 
 test('a seed gives the same commits at the same times, and another seed does not', async () => {

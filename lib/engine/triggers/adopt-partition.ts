@@ -12,7 +12,7 @@ import { listsItsSources } from '../facts/sources.js';
 import { asSource, mapSource } from '../facts/targets.js';
 import { hasApproval } from '../model/approval.js';
 import { decide } from '../model/decide.js';
-import { currentInputs, type Facts, ownEntry } from '../model/facts.js';
+import { currentInputs, type Facts } from '../model/facts.js';
 import { haveSameWindow, isBusy, nameIn } from '../model/partition.js';
 import type { AdoptionCounts } from '../model/people.js';
 import { isOnlyOutdated, isSettled } from '../model/standing.js';
@@ -21,13 +21,13 @@ import { beginBuild } from '../runs/builds.js';
 import { endRun } from '../runs/end-run.js';
 import { look } from '../runs/look.js';
 import { newId } from '../store/ids.js';
-import { ADOPTIONS, assetPartitionOf, dueWorkOf, ofAsset, ofDag, partitionAt } from '../store/layout.js';
+import { ADOPTIONS, assetPartitionOf, ofAsset, ofDag, partitionAt } from '../store/layout.js';
 import { readEntries } from '../store/read.js';
 import type { AdoptionRecord, Outbox } from '../store/records.js';
 import type { Transaction } from '../store/transaction.js';
 import { addOutbox, PLAIN_OUTBOX } from '../work/outbox.js';
 import { watch } from '../work/watch.js';
-import { marked } from './marks.js';
+import { marked, requireOwnVersions } from './marks.js';
 
 export type Fate = Exclude<keyof AdoptionCounts, 'total'> | 'approval';
 
@@ -72,15 +72,13 @@ export async function adoptPartition(
   let facts = await loadFacts(tx, address, { isCovered });
   const fate = fateOf(facts, adoption, tx.engine.clock.now());
   if (fate === 'adopted' && facts.partition.last?.adoptionId !== adoption.id) {
+    await requireOwnVersions(tx, facts);
     if (facts.partition.active) facts = await withdrawQueuedRuns(tx, facts);
     const begun = await beginBuild(tx, facts, null);
     const more = { outboxes: facts.partition.last?.outboxes, by: adoption.by, adoptionId: adoption.id };
     tx.put(partitionAt(dag.id, name.id), { ...marked(begun, 'built', more), brokeOff: undefined });
     const stoodOn = { dagId: dag.id, partitionId: name.id, buildId: begun.build.id };
     for (const asset of outletsOf(dag.spec)) {
-      // A version that is on its way knows what its data was made from, and an adopted one would hide that.
-      const pending = ownEntry(more.outboxes, asset);
-      if (pending && (await tx.peek(dueWorkOf(dag.id).at(pending)))) continue;
       const from = tx.engine.graph.asset(asset).partitioning;
       const source = parsed && isPartitioned(dag) ? asSource(dag.partitioning, parsed, from) : null;
       if (source || (!parsed && (await lacksOnlyVersion(tx, asset))))

@@ -16,7 +16,7 @@ import { type Scanned, scanPartitions } from '../facts/scan.js';
 import { checkRangeSize, readSelection } from '../facts/selection.js';
 import { hasApproval } from '../model/approval.js';
 import { decide } from '../model/decide.js';
-import { type Facts, waiverOf } from '../model/facts.js';
+import { deliveredOutlets, type Facts, ownEntry, waiverOf } from '../model/facts.js';
 import type { MarkedRange, RangeOptions } from '../model/operations.js';
 import { type Build, haveSameWindow, isMarked, isMarkedSkipped, type Partition } from '../model/partition.js';
 import { isOnlyOutdated } from '../model/standing.js';
@@ -26,7 +26,7 @@ import { type Begun, beginBuild } from '../runs/builds.js';
 import { look } from '../runs/look.js';
 import { newId } from '../store/ids.js';
 import { dueWorkOf, partitionAt } from '../store/layout.js';
-import { type Transaction, transact } from '../store/transaction.js';
+import { Prerequisite, type Transaction, transact } from '../store/transaction.js';
 import { addDueWork } from '../work/due-work.js';
 import { type Act, describeRange } from '../work/history.js';
 import { addOutboxes, entryOf, PLAIN_OUTBOX } from '../work/outbox.js';
@@ -148,6 +148,7 @@ async function declare(
   by: Attribution,
 ): Promise<void> {
   const { dag, name, partition: before } = given;
+  if (isAdoption) await requireOwnVersions(tx, given);
   const begun = await beginBuild(tx, given, null);
   const { build } = begun;
   const common = {
@@ -165,6 +166,16 @@ async function declare(
   const outboxes = isAdoption ? before.last?.outboxes : Object.fromEntries(added.map(({ asset, id }) => [asset, id]));
   const generation = dag.spec.dependsOnPast && !isAdoption ? build.id : before.generation;
   tx.put(partitionAt(dag.id, name.id), { ...marked(begun, outcome, { outboxes, by }), generation });
+}
+
+/** Data that is accepted as it is keeps its versions, which know what it was made from. So those have to have come. */
+export async function requireOwnVersions(tx: Transaction, { dag, partition, outlets }: Facts): Promise<void> {
+  const delivered = deliveredOutlets(partition, outlets).map(({ asset }) => asset);
+  for (const asset of outletsOf(dag.spec).filter((each) => !delivered.includes(each))) {
+    const workId = ownEntry(partition.last?.outboxes, asset);
+    if (workId && (await tx.peek(dueWorkOf(dag.id).at(workId))))
+      throw new Prerequisite(() => deliverOutbox(tx.engine, dag.id, workId));
+  }
 }
 
 /** The partition as a person has declared it, on the build that the mark has begun. */
