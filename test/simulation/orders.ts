@@ -84,7 +84,13 @@ export class Orders {
 
   /** Whether the order behind a run may have left that DAG out, by what was stale or deployed when it was given. */
   mayLeaveOut(runId: string | null, node: Node): boolean {
-    return this.leavesOut(runId, node.id) || followedBy(node).some((from) => this.mayLeaveOut(runId, from));
+    const run = this.ledger.runs.get(runId);
+    // Under `dependsOnPast` an order passes from a partition to the later ones.
+    const earlier = [...(run?.cause === 'previous' ? this.ledger.runs.values() : [])].filter(
+      ({ dagId, partitions }) => dagId === run.dagId && partitions[0].start < run.partitions[0].start,
+    );
+    const isLeftOut = [runId, ...earlier.map((each) => each.runId)].some((id) => this.leavesOut(id, node.id));
+    return isLeftOut || followedBy(node).some((from) => this.mayLeaveOut(runId, from));
   }
 
   /** A task behind one that skipped is not called, and a deploy may have taken the task away. */

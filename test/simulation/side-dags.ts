@@ -88,11 +88,17 @@ export async function faultInTable(operations: Operations, ledger: Ledger, root:
   if (isBroken || ledger.versionsOf(root.id).length === 0) return null;
   if (state === 'waiting') return `The table waits, and nothing is broken. (${reason})`;
   const runs = [...ledger.runs.values()].filter(({ dagId }) => dagId === SIDE.table);
-  const isOwed = ({ runId, backfill, isAdopted, isSkipped }) =>
-    !isAdopted && !isSkipped && !backfill && !ledger.orders.leavesOut(runId, SIDE.table);
+  const isOwed = ({ runId, backfill, isAdopted }) =>
+    !isAdopted && !backfill && !ledger.orders.leavesOut(runId, SIDE.table);
+  // A skip takes its partition from `latest` again.
+  const isSkippedSince = (name: string, step: number) =>
+    ledger.events.some((each) => each.name === name && each.skipped && each.step >= step);
   const change = ledger.events.findLast(
-    ({ asset, name, id, isNew }) =>
-      asset === root.id && isNew && ledger.publications.get(name)?.some((each) => each.eventId === id && isOwed(each)),
+    ({ asset, name, id, isNew, step }) =>
+      asset === root.id &&
+      isNew &&
+      !isSkippedSince(name, step) &&
+      ledger.publications.get(name)?.some((each) => each.eventId === id && isOwed(each)),
   );
   const hasFollowed = runs.some(
     (run) =>
