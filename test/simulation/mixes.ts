@@ -34,15 +34,21 @@ function ignoreRefusal(error: unknown) {
   if (!(error instanceof api.PartiflowError)) throw error;
 }
 
+const assetsOf = ({ inputs, snapshot }): string[] => [...inputs.map(({ asset }) => asset), snapshot ?? []].flat();
+
 function randomShapes(random: Random) {
   const ids = ['a', 'b'].slice(0, random.between(1, 2));
   const outside = [...ids];
   const shapes = Array.from({ length: random.between(3, 6) }, (_, index) => {
     const inputs = [...new Set([random.pick(ids.slice(-2)), random.pick(ids), random.pick(ids)])];
+    const mapped = inputs.slice(0, random.between(1, 3));
+    const snapshot = random.chance(0.5) ? inputs[mapped.length] : undefined;
     ids.push(`d${index}`);
     return {
       id: `d${index}`,
-      inputs: inputs.slice(0, random.between(1, 3)).map((asset) => ({ asset, size: random.pick([1, 1, 1, 2]) })),
+      inputs: mapped.map((asset) => ({ asset, size: random.pick([1, 1, 1, 2]) })),
+      snapshot,
+      maxActiveRuns: random.between(1, 2),
       needs: random.pick(['allOf', 'allOf', 'anyOf'] as const),
       onLateData: random.pick(['rerun', 'mark-stale'] as const),
       minutes: random.pick([0, 0, 0, 9]),
@@ -50,7 +56,7 @@ function randomShapes(random: Random) {
       isAtomic: random.chance(0.5),
     };
   });
-  const isRead = (id: string) => shapes.some(({ inputs }) => inputs.some(({ asset }) => asset === id));
+  const isRead = (id: string) => shapes.some((shape) => assetsOf(shape).includes(id));
   return { roots: outside.filter(isRead), shapes };
 }
 
@@ -61,12 +67,14 @@ export async function simulateMixes(seed: number, { trace }: Pick<Options, 'trac
   for (const shape of shapes) trace?.(JSON.stringify(shape));
   const tables = new Map<string, Content>();
   const lastRuns = new Map<string, { read: Content[]; mix: string | undefined }>();
-  const inputsNow = ({ inputs }, key: string) =>
-    inputs.flatMap(({ asset, size }) =>
-      KEYS.slice(0, KEYS.indexOf(key) + 1)
-        .slice(-size)
-        .flatMap((each) => tables.get(`${asset} ${each}`) ?? []),
-    );
+  const inputsNow = ({ inputs, snapshot }, key: string) => {
+    const upTo = KEYS.slice(0, KEYS.indexOf(key) + 1);
+    const contents = (asset: string, keys: string[]) => keys.flatMap((each) => tables.get(`${asset} ${each}`) ?? []);
+    return [
+      ...inputs.flatMap(({ asset, size }) => contents(asset, upTo.slice(-size))),
+      ...contents(snapshot, upTo).slice(-1),
+    ];
+  };
   const write = (asset: string, key: string, read: Content[], dataVersion?: string) => {
     const place = `${asset} ${key}`;
     const before = tables.get(place);
@@ -78,17 +86,18 @@ export async function simulateMixes(seed: number, { trace }: Pick<Options, 'trac
 
   const assetOf = (id: string) => (roots.includes(id) ? external(id, '@daily', DAYS) : new api.Asset(id));
   const dags = shapes.map((shape) => {
-    const { id, inputs, needs, onLateData, minutes, hasDataVersion, isAtomic } = shape;
+    const { id, inputs, snapshot, maxActiveRuns, needs, onLateData, minutes, hasDataVersion, isAtomic } = shape;
     const mapperOf = (size: number) => new api.RollingMapper({ upstreamMapper: new api.StartOfDayMapper(), size });
+    const condition = (needs === 'anyOf' ? api.anyOf : api.allOf)(...inputs.map(({ asset }) => assetOf(asset)));
     const schedule = new api.PartitionedAssetTimetable({
-      assets: (needs === 'anyOf' ? api.anyOf : api.allOf)(...inputs.map(({ asset }) => assetOf(asset))),
+      assets: snapshot ? [condition, api.asOf(assetOf(snapshot))] : condition,
       partitionMapperConfig: Object.fromEntries(inputs.map(({ asset, size }) => [asset, mapperOf(size)])),
       onLateData,
     });
     const start = async ({ partition: { key }, upstream }: api.TaskContext) => {
-      const given = await Promise.all(inputs.map(({ asset }) => upstream(assetOf(asset))));
+      const given = await Promise.all(assetsOf(shape).map((asset) => upstream(assetOf(asset))));
       const read = given.flatMap(({ partitions }, index) =>
-        partitions.map((each) => tables.get(`${inputs[index].asset} ${each.key}`)),
+        partitions.map((each) => tables.get(`${assetsOf(shape)[index]} ${each.key}`)),
       );
       lastRuns.set(`${id} ${key}`, { read, mix: mixIn(read) });
     };
@@ -101,9 +110,10 @@ export async function simulateMixes(seed: number, { trace }: Pick<Options, 'trac
       write(id, key, lastRuns.get(`${id} ${key}`).read, dataVersion);
     };
     const atOnce = (context: api.TaskContext) => start(context).then(() => finish(context));
-    return api.dag(id, { schedule, startDate: KEYS[0], endDate: KEYS.at(-1) }, ({ task }) => {
+    return api.dag(id, { schedule, maxActiveRuns, startDate: KEYS[0], endDate: KEYS.at(-1) }, ({ task }) => {
       const options = { outlets: [assetOf(id)], ...(isAtomic && { onFailure: 'keep' }) };
-      task('work', options, minutes > 0 ? lasting(minutes, { start, finish }) : atOnce);
+      const work = task('work', options, minutes > 0 ? lasting(minutes, { start, finish }) : atOnce);
+      if (isAtomic) task('tidy', { after: [work] }, lasting(2));
     });
   });
 
@@ -135,7 +145,7 @@ export async function simulateMixes(seed: number, { trace }: Pick<Options, 'trac
       'trigger alone': () => local.trigger(id, { partitionKey: key, downstream: false }),
       backfill: () => local.backfill(id, { ...range, reprocess: 'all' }),
       rebuild: () => local.rebuildStale({ dagId: id }),
-      rerun: () => local.rerun(id, key, { from: 'work' }).catch(ignoreRefusal),
+      rerun: () => local.rerun(id, key, { from: random.pick(['work', 'tidy']) }).catch(ignoreRefusal),
       cancel: () => local.cancel(id, key).catch(ignoreRefusal),
       mark: () => mark(shape, key).catch(ignoreRefusal),
       pause: () => local.pause(id),

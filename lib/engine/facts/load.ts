@@ -63,7 +63,7 @@ export async function loadFacts(tx: Transaction, address: Address, options: Load
     backfills,
     ...surroundings,
   };
-  return partition.last?.isMixed && !partition.active ? withUpstream(tx, facts) : facts;
+  return partition.last?.mixedUnder && !partition.active ? withUpstream(tx, facts) : facts;
 }
 
 /** Adds the costlier facts, which only matter to a partition that would otherwise run. */

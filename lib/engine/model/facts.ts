@@ -164,6 +164,11 @@ export function isBehindPrevious({ partition, previous }: Facts): boolean {
   return previous.isInSameRun === true || previous.partition.generation !== partition.last?.previous;
 }
 
+/** Whether its last build counts as mixed. Only the definitions that it ran under can show that an input has caught up. */
+export function isStillMixed({ dag, partition: { last }, upstream }: Facts): boolean {
+  return last?.mixedUnder !== undefined && (last.mixedUnder !== dag.fingerprint || upstream?.lagging.length !== 0);
+}
+
 export function waiverOf({
   name,
   matches,

@@ -59,8 +59,8 @@ export interface Build {
   readonly previous?: string;
   /** It began on data that was withdrawn already. */
   readonly withdrawal?: Withdrawal;
-  /** It began while an input lagged behind, and that input has not caught up since. */
-  readonly isMixed?: boolean;
+  /** The DAG's fingerprint, if it began while an input lagged behind, and that input has not caught up since. */
+  readonly mixedUnder?: string;
   /** Once its run has ended: the outbox that publishes each outlet. */
   readonly outboxes?: Readonly<Record<string, string>>;
   /** Its run skipped, and told its consumers to go on without it. */

@@ -12,7 +12,8 @@ export type Reason =
   | { readonly kind: 'input-changed' }
   | { readonly kind: 'input-added' }
   | { readonly kind: 'input-lost' }
-  | { readonly kind: 'mixed'; readonly lagging: Hold }
+  /** Without `lagging`, a deploy has changed the ways by which its inputs come. */
+  | { readonly kind: 'mixed'; readonly lagging: Hold | undefined }
   | { readonly kind: 'awaits-events' }
   | { readonly kind: 'past-changed' }
   | { readonly kind: 'code-changed'; readonly was: string | null; readonly is: string | null }

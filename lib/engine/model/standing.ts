@@ -3,7 +3,7 @@
 import { isOnePartition } from '../../define/links.js';
 import { hasApproval } from './approval.js';
 import { followsNewInputs, hasNewInputs, type Readied, type Verdict } from './decide.js';
-import { type Facts, isBehindPrevious, outletWithdrawal, type Surroundings } from './facts.js';
+import { type Facts, isBehindPrevious, isStillMixed, outletWithdrawal, type Surroundings } from './facts.js';
 import type { Hold } from './holds.js';
 import { lackingMatches, neededBy } from './input-counts.js';
 import { haveSameWindow, isMarked } from './partition.js';
@@ -97,7 +97,7 @@ export function standingAtRest(facts: Facts, findings: Findings, now: number): S
   if (changes.length > 0) {
     const next = [...whyUnready(facts, findings), ...held(findings)];
     // Rebuilding a mixed partition by itself would only mix it again.
-    const isRebuildable = next.length === 0 && !changes.some(({ kind }) => kind === 'mixed');
+    const isRebuildable = next.length === 0 && !changes.some((each) => each.kind === 'mixed' && each.lagging);
     return { state: 'stale', reasons: [...changes, ...(isRebuildable ? [{ kind: 'rebuildable' } as const] : next)] };
   }
   if (outcome === 'skipped') {
@@ -177,8 +177,7 @@ function changesSinceBuild(facts: Facts, findings: Findings): Reason[] {
     !hasAllInputs(facts, findings) && !last?.lacksInputs && !findings.readiness.isWaived && changes.length === 0;
   if (differences.added.length > 0 || needsMore) changes.push({ kind: 'input-added' });
   if (isBehindPrevious(facts)) changes.push({ kind: 'past-changed' });
-  const [lagging] = (last?.isMixed && upstream?.lagging) || [];
-  if (lagging) changes.push({ kind: 'mixed', lagging });
+  if (upstream && isStillMixed(facts)) changes.push({ kind: 'mixed', lagging: upstream.lagging[0] });
   const [failure] = matches.flatMap(({ failures }) => failures);
   if (failure) changes.push({ kind: 'mapping-failed', ...failure.input, reason: failure.reason });
   return changes;

@@ -205,7 +205,8 @@ function sentenceFor(reason: Reason, particulars: Particulars, earlier: readonly
   }
 }
 
-function describeMix(lagging: Hold): string {
+function describeMix(lagging: Hold | undefined): string {
+  if (!lagging) return 'It ran on mixed versions, before a deploy changed how its inputs are built.';
   if (lagging.kind === 'reload')
     return `It ran on mixed data: the reload of ${nameOfHolder(lagging)} had not finished. Once it has, this runs again.`;
   const who = isPartitionHold(lagging) ? nameOfHolder(lagging) : 'an input';

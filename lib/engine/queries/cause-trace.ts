@@ -159,7 +159,7 @@ class Tracer {
       case 'held':
         return this.leadsOfHold(tx, facts, reason.hold);
       case 'mixed':
-        return this.leadsOfHold(tx, facts, reason.lagging);
+        return reason.lagging ? this.leadsOfHold(tx, facts, reason.lagging) : [];
       default:
         return [];
     }

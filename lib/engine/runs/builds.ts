@@ -53,7 +53,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
   const ref = buildOf(dag.id, name.id, { id });
   const bad = withdrawalOf(current.find((input) => withdrawalOf(input))) ?? previous?.withdrawal;
   const withdrawal = (runId !== null && bad) || undefined;
-  const isMixed = Boolean(upstream?.lagging.length) || undefined;
+  const isMixed = Boolean(upstream?.lagging.length);
   if (hasRecord(ref)) {
     const followed = followedInputs(dag);
     const changes = joinChanges(current.filter(({ asset }) => followed.includes(asset)).map((input) => input.changes));
@@ -71,7 +71,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
     waiver: readiness.isWaived ? partition.last?.waiver : undefined,
     previous: previous?.isInSameRun ? previous.partition.last?.id : previous?.partition.generation,
     withdrawal,
-    isMixed,
+    mixedUnder: isMixed ? dag.fingerprint : undefined,
     approved: partition.approval?.state === 'approved' ? partition.approval.inputs : undefined,
   };
   const begun = {

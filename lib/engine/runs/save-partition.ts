@@ -4,7 +4,7 @@ import { followsTogether } from '../../define/links.js';
 import { statesOfBackfills } from '../facts/load.js';
 import { approvalToken, digestOfInputs, hasApproval } from '../model/approval.js';
 import { type Answer, awaitsApproval, decide } from '../model/decide.js';
-import { type Choice, type Facts, outletWithdrawal } from '../model/facts.js';
+import { type Choice, type Facts, isStillMixed, outletWithdrawal } from '../model/facts.js';
 import { backfillsOver, type Hold, isParked, isPartitionHold } from '../model/holds.js';
 import { blankPartition, hasRun, isBusy, isTrouble, type Partition, type PartitionCache } from '../model/partition.js';
 import { isSettled } from '../model/standing.js';
@@ -29,7 +29,7 @@ export async function withPartition(tx: Transaction, facts: Facts, partition: Pa
 
 /** Writes the record with its cache, keeps its alert, index entry and waiter entries in step, and wakes its waiters. */
 export async function savePartition(tx: Transaction, facts: Facts, stamp?: string): Promise<void> {
-  const { dag, name, partition, matches, upstream } = facts;
+  const { dag, name, partition, matches } = facts;
   const ref = partitionAt(dag.id, name.id);
   const stored = await tx.get(ref);
   const isBlank = !partition.last && !isBusy(partition) && !partition.hasAlert && !partition.claimedBy;
@@ -39,7 +39,7 @@ export async function savePartition(tx: Transaction, facts: Facts, stamp?: strin
   const hold = partition.active
     ? undefined
     : (answers.find(awaitsApproval) ?? answers.find(({ holds }) => holds.length > 0))?.holds[0];
-  const isMixed = partition.last?.isMixed && (partition.active !== null || upstream?.lagging.length !== 0);
+  const hasCaughtUp = !partition.active && !isStillMixed(facts);
   const failures = matches.flatMap((match) => match.failures);
   const cache: PartitionCache = {
     stamp: failures.length > 0 ? null : (stamp ?? (await stampIn(tx, dag))),
@@ -58,7 +58,7 @@ export async function savePartition(tx: Transaction, facts: Facts, stamp?: strin
   tx.put(ref, {
     ...partition,
     ...(!hasRun(partition) && name),
-    last: partition.last?.isMixed && !isMixed ? { ...partition.last, isMixed: undefined } : partition.last,
+    last: partition.last?.mixedUnder && hasCaughtUp ? { ...partition.last, mixedUnder: undefined } : partition.last,
     approval: hold?.kind === 'approval' ? askForApproval(tx, facts) : partition.approval,
     hasAlert: (partition.hasAlert && !closesAlert) || undefined,
     isAwaited: hasMoved ? undefined : stored?.isAwaited,
@@ -127,7 +127,7 @@ async function keepWaiting(
 ): Promise<Partition['wait']> {
   const { dag, name, partition, references, differences, upstream } = facts;
   const waiter = { dagId: dag.id, id: name.id };
-  const [lagging] = (partition.last?.isMixed && !partition.active && upstream?.lagging) || [];
+  const [lagging] = (partition.last?.mixedUnder && !partition.active && upstream?.lagging) || [];
   const holds = [hold ?? [], lagging ?? []].flat();
   // A change to the partition before it, a closer snapshot or an event finds this partition by itself. A deploy does not.
   const isFound = (each: Hold): boolean =>

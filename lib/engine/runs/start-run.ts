@@ -166,11 +166,12 @@ export async function takeInputs(tx: Transaction, given: Facts, run: RunRecord):
 export async function keepInputs(tx: Transaction, given: Facts, { runId, since }: RunRecord): Promise<void> {
   const facts = await withUpstream(tx, given);
   const { last } = facts.partition;
-  const isMixed = last?.isMixed || facts.upstream?.lagging.some(({ kind }) => kind === 'reload') || undefined;
+  const meetsReload = facts.upstream?.lagging.some(({ kind }) => kind === 'reload');
+  const mixedUnder = last?.mixedUnder ?? (meetsReload ? facts.dag.fingerprint : undefined);
   const partition = {
     ...facts.partition,
     approval: undefined,
-    last: last && { ...last, isMixed, since: since ?? last.since },
+    last: last && { ...last, mixedUnder, since: since ?? last.since },
     active: { runId, started: true },
   };
   await savePartition(tx, { ...facts, partition });

@@ -268,6 +268,22 @@ describe('a run on mixed versions', () => {
     expect(await local.explain('last', DAY)).toMatchObject(staleAndMixed);
   });
 
+  test('stays stale through a deploy that removes the middle and its rollback, until it is marked', async () => {
+    const [middle, last] = [
+      consumer('middle', raw, undefined, onlyMarks),
+      consumer('last', [raw, new Asset('middle')]),
+    ];
+    const local = await localPipelines([middle, last], { now });
+    await feed(local, 'raw', [DAY, DAY]);
+    for (const dags of [[last], [middle, last], [last]]) {
+      await local.redeploy(dags);
+      await passMinutes(local, 60);
+      expect(await local.explain('last', DAY)).toMatchObject(staleAndMixed);
+    }
+    await local.mark('last', DAY, 'built').then(local.settle);
+    expect(await stateOf(local, 'last', DAY)).toBe('built');
+  });
+
   test('is found where the older version comes through a run that was itself mixed', async () => {
     const [first, middle, mixer] = [new Asset('first'), new Asset('middle'), new Asset('mixer')];
     const dags = [
