@@ -176,6 +176,7 @@ export class Dependencies {
       const isTainted = this.isTainted(previous);
       if (
         this.isWithdrawn(previous) ||
+        this.holdsWithdrawnWindow(previous) ||
         (isTainted && state === 'stale') ||
         ['failed', 'missing', 'waiting'].includes(state)
       )
@@ -217,6 +218,14 @@ export class Dependencies {
   isWithdrawn(cell: Cell) {
     const newest = this.newest(cell);
     return newest !== undefined && this.ledger.withdrawn.has(versionOf(newest));
+  }
+
+  /** It has no data of its own, and what another time zone built for part of its window is withdrawn. */
+  private holdsWithdrawnWindow(cell: Cell) {
+    const { start, end } = windowOf(cell);
+    const overlaps = (each) => each.segment === cell.segment && each.start < end && each.end > start;
+    const versions = this.newest(cell) ? [] : this.ledger.versionsOf(cell.node.id).filter(overlaps);
+    return versions.some((each) => this.ledger.withdrawn.has(versionOf(each)));
   }
 
   hadWithdrawnInput(cell: Cell) {
