@@ -1,6 +1,6 @@
 import { DAY, HOUR } from '../../lib/common/time.js';
 import { localPipelines } from '../../lib/testing.js';
-import { cellsOf, END, FIRST, keyOf, type Node, nameIn, nameOf, ZONES } from './model.js';
+import { ancestorsOf, type Cell, cellsOf, END, FIRST, keyOf, type Node, nameIn, nameOf, ZONES } from './model.js';
 import { withFirstIds } from './names.js';
 import { defineDags } from './pipelines.js';
 import type { Random } from './random.js';
@@ -46,9 +46,13 @@ export async function compareLiveWithBackfilled(random: Random, given: readonly 
       await local.advanceTo(new Date(local.now().getTime() + DAY));
     }
     const cells = nodes.filter(({ source }) => source !== 'outside').flatMap(cellsOf);
-    return Promise.all(
-      cells.map(async (cell) => `${nameOf(cell)} ${(await local.explain(cell.node.id, keyOf(cell))).state}`),
-    );
+    const stateOf = async (cell: Cell) => {
+      const { state } = await local.explain(cell.node.id, keyOf(cell));
+      // A later run reads a later `latest` partition, which may be partial where the earlier one was not.
+      const readsLatest = [cell, ...ancestorsOf(cell)].some(({ node }) => node.reference?.kind === 'latest');
+      return `${nameOf(cell)} ${readsLatest && state === 'partial' ? 'built' : state}`;
+    };
+    return Promise.all(cells.map(stateOf));
   }
 
   const [live, backfilled] = [await statesAfter(true), await statesAfter(false)];

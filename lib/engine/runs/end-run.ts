@@ -1,6 +1,7 @@
 import type { DagNode } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
 import { addressOfStored, wholeOf } from '../facts/address.js';
+import { isFromOlderCalendar } from '../model/coverage.js';
 import { type Build, blankPartition, type Partition } from '../model/partition.js';
 import { UNKEYED } from '../model/version.js';
 import type { Engine } from '../ports.js';
@@ -9,6 +10,7 @@ import { alertOf, ofDag, partitionAt } from '../store/layout.js';
 import type { OutboxRef, RunPartition, RunRecord } from '../store/records.js';
 import { aboutRun, backfillOfEvents, drivingBackfill, isOpen, lastPartition, saveRun } from '../store/runs.js';
 import { Prerequisite, type Transaction, writeInBatches } from '../store/transaction.js';
+import { doNext } from '../work/due-work.js';
 import { send } from '../work/messages.js';
 import { addOutboxes, entryOf, outboxOf, PLAIN_OUTBOX } from '../work/outbox.js';
 import { topics, wakeWaiters } from '../work/waiters.js';
@@ -145,6 +147,9 @@ async function endPartition(
   const isGone = dag.partitioning !== null && address.parsed === null;
   const active = nextRun ? enqueue(tx, dag, nextRun, 'queued') : null;
   tx.put(ref, { ...ended, brokeOff, active, next, ...(isGone && { requests: [] }) });
+  // A build of an older calendar may cover a partition that others wait for, and it has no neighbour to look at.
+  if (dag.spec.dependsOnPast && dag.partitioning && isFromOlderCalendar(dag.partitioning, part))
+    doNext(tx, { kind: 'wake', topic: topics.deploy.id });
   const passesOn =
     ended.generation === stored.generation ? undefined : { backfill: backfillOfEvents(run), leavesOut: run.leavesOut };
   await look(tx, address, { passesOn, leavesNext: index < partitions.length - 1 });

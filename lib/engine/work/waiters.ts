@@ -29,7 +29,7 @@ export const topics = {
   inputs: ({ dagIds }: Graph, dagId: string): Topic => topic(['inputs', dagIds.stored(dagId)], undefined),
   /** A person's say looks at the partition itself, so these entries only list who waits. */
   approval: topic(['approval'], undefined),
-  /** Only a deploy wakes these, as it does every waiter. */
+  /** A deploy wakes these, as it does every waiter. So does the end of a run that a deploy has overtaken. */
   deploy: topic(['deploy'], undefined),
 } as const;
 

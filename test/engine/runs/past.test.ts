@@ -3,6 +3,7 @@ import { localPipelines } from 'partiflow/testing';
 import { describe, expect, test } from 'vitest';
 import { countedHost } from '../../../bench/counted-host.js';
 import { consumer, DAYS, days, external, feed, journal, producer, single, statesOf } from '../pipelines.js';
+import { lasting } from '../slow-work.js';
 
 const runs = (first: number, last: number, id = 'balance') =>
   days('03', last - first + 1, first).map((day) => `${id} ${day}`);
@@ -205,4 +206,18 @@ test('a withdrawal reaches the days after, although a rebuild has given the with
   expect(await statesOf(local, 'report')).toEqual(all('built', 2));
   await local.invalidate('balance', { partitionKey: '2026-03-01' }).then(local.settle);
   expect(await statesOf(local, 'report')).toEqual(all('stale', 2));
+});
+
+test('an hour that waits for the one before goes on when a day of the old calendar turns out to cover that', async () => {
+  const options = { dependsOnPast: true, startDate: '2026-03-01', maxActiveRuns: 2 };
+  const local = await localPipelines([producer('balance', '@daily', DAYS, options, lasting(200))], {
+    now: '2026-03-01T12:00Z',
+  });
+  await local.advanceTo('2026-03-02T00:10Z');
+  await local.redeploy([producer('balance', '@hourly', {}, options, lasting(200))]);
+  await local.advanceTo('2026-03-02T02:00Z');
+  const first = () => local.explain('balance', '2026-03-02T00:00');
+  expect(await first()).toMatchObject({ state: 'waiting', waitsFor: { key: '2026-03-01T23:00:00' } });
+  await local.advanceTo('2026-03-02T03:30Z');
+  expect((await first()).state).toBe('running');
 });
