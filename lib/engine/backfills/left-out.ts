@@ -2,7 +2,7 @@
 import { unique } from '../../common/collections.js';
 import { followedInputs } from '../../define/diamonds.js';
 import type { DagNode, Graph } from '../../define/graph.js';
-import { inputsOf, outletsOf } from '../../define/links.js';
+import { inputsOf } from '../../define/links.js';
 import type { LeftOut } from '../model/left-out.js';
 import type { LeftOutDag } from '../model/views.js';
 import type { BackfillRecord } from '../store/records.js';
@@ -30,11 +30,11 @@ export function findLeftOut(graph: Graph, isAsked: (dag: DagNode) => boolean, re
   return [...leftOut.values()];
 }
 
-/** What a backfill's runs hand on. A DAG that only reads from those which are left out is never reached, so it goes unlisted. */
+/** What a backfill's runs hand on. No event reaches a DAG whose producers are all left out, so that goes unlisted. */
 export function leftOutBy(graph: Graph, { except = [], leftOut = [], stages }: BackfillRecord): LeftOut {
-  const dags = leftOut.filter(({ dagId }) => graph.hasDag(dagId)).map(({ dagId }) => graph.dag(dagId));
-  const unreached = new Set(dags.flatMap(({ spec }) => outletsOf(spec)));
-  const reached = dags.filter(({ spec }) => inputsOf(spec).some((asset) => !unreached.has(asset)));
+  const ids = new Set(leftOut.map(({ dagId }) => dagId).filter((id) => graph.hasDag(id)));
+  const mayCome = (asset: string): boolean => graph.asset(asset).producers.some((id) => !ids.has(id));
+  const reached = [...ids].filter((id) => inputsOf(graph.dag(id).spec).some(mayCome));
   const named = stages.find(({ dagId }) => graph.hasDag(dagId) && graph.dag(dagId).spec.backfill === false);
-  return { dagIds: unique([...except, ...reached.map(({ id }) => id)]), dagId: named?.dagId };
+  return { dagIds: unique([...except, ...reached]), dagId: named?.dagId };
 }
