@@ -40,7 +40,7 @@ export class Dependencies {
     if (previous && this.runsOf(previous).some(holdsKey)) return `${nameOf(previous)} has a run open`;
     if (
       previous &&
-      !this.runsOf(previous).some(({ state, isReleased }) => state === 'success' || isReleased) &&
+      !this.runsOf(previous).some(({ runId, isReleased }) => ledger.succeeded.has(runId) || isReleased) &&
       !this.isMarked(previous)
     )
       return `${nameOf(previous)} has never been built`;
