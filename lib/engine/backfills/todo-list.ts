@@ -1,5 +1,5 @@
 import { compareText } from '../../common/text.js';
-import { type Collection, ofStage, placeOf, type Ref } from '../store/layout.js';
+import { type Collection, ofStage, placeOf, type Ref, WHOLE } from '../store/layout.js';
 import type { BackfillRecord, TodoEntry } from '../store/records.js';
 import type { Transaction } from '../store/transaction.js';
 
@@ -32,12 +32,17 @@ export class TodoList {
     room: number,
   ): Promise<TodoList> {
     const { todo, expected } = ofStage(id, dagId);
-    const list = async (collection: List['collection'], count: number): Promise<List> => ({
-      collection,
-      sortKeys: await tx.readKeys(collection, { reverse }, count),
-    });
-    const lists = await Promise.all([list(todo, stage === 0 ? 1 : Math.min(room, ITEMS_AT_ONCE)), list(expected, 1)]);
-    return new TodoList(tx, lists, dagId, reverse, stage === 0);
+    const upTo = async (to?: string): Promise<TodoList> => {
+      const list = async (collection: List['collection'], count: number): Promise<List> => ({
+        collection,
+        sortKeys: await tx.readKeys(collection, { to, reverse }, count),
+      });
+      const lists = await Promise.all([list(todo, stage === 0 ? 1 : Math.min(room, ITEMS_AT_ONCE)), list(expected, 1)]);
+      return new TodoList(tx, lists, dagId, reverse, stage === 0);
+    };
+    // An unmapped input may list a partition that is planned anyway, so those go first in either direction.
+    const unmapped = reverse ? await upTo(WHOLE) : null;
+    return unmapped?.isEmpty === false ? unmapped : upTo();
   }
 
   get isEmpty(): boolean {

@@ -157,23 +157,32 @@ test('a partition whose input only the backfill has mapped is listed as it is ex
   expect([listed[0].state, await stateOf(local, 'b', key)]).toEqual(['missing', 'missing']);
 });
 
-test('a mapper that fails only while the backfill is planned makes no run twice, and none outside the range', async () => {
-  const keys = days('2026-03', 2);
-  let isAway = false;
-  const lookUp = (key: string) => {
-    if (isAway) throw new Error('The look-up table is away.');
-    return key;
-  };
-  const inputs = [external('a', '@daily', day), external('x', '@daily', day)];
-  const schedule = new api.PartitionedAssetTimetable({
-    assets: api.anyOf(...inputs),
-    partitionMapperConfig: { x: lookUp },
-  });
-  const local = await localPipelines([single('b', { schedule })], { now });
-  for (const asset of ['a', 'x']) await feed(local, asset, keys);
-  isAway = true;
-  const { id } = await local.backfill('b', { ...oneDay, reprocess: 'all' });
-  isAway = false;
-  await local.settle();
-  expect((await local.runs('b', { backfillId: id })).items.map(({ partitionKey }) => partitionKey)).toEqual([keys[0]]);
-});
+test.each([
+  { failures: Infinity, reverse: false },
+  { failures: 1, reverse: false },
+  { failures: 1, reverse: true },
+])(
+  'a mapper that fails only in the plan makes no run twice, and none outside the range: %o',
+  async ({ failures, reverse }) => {
+    const keys = days('2026-03', 2);
+    let failuresLeft = 0;
+    const lookUp = (key: string) => {
+      if (failuresLeft-- > 0) throw new Error('The look-up table is away.');
+      return key;
+    };
+    const inputs = [external('a', '@daily', day), external('x', '@daily', day)];
+    const schedule = new api.PartitionedAssetTimetable({
+      assets: api.anyOf(...inputs),
+      partitionMapperConfig: { x: lookUp },
+    });
+    const local = await localPipelines([single('b', { schedule })], { now });
+    for (const asset of ['a', 'x']) await feed(local, asset, keys);
+    failuresLeft = failures;
+    const { id } = await local.backfill('b', { ...oneDay, reverse, reprocess: 'all', maxActiveRuns: 1 });
+    failuresLeft = 0;
+    await local.settle();
+    expect((await local.runs('b', { backfillId: id })).items.map(({ partitionKey }) => partitionKey)).toEqual([
+      keys[0],
+    ]);
+  },
+);
