@@ -4,15 +4,16 @@ import { mapInParallel } from '../../common/collections.js';
 import type { DagNode } from '../../define/graph.js';
 import { inputsOf, isOnePartition } from '../../define/links.js';
 import { needsBuild } from '../model/decide.js';
-import { type Facts, ownEntry } from '../model/facts.js';
+import type { Facts } from '../model/facts.js';
 import type { Hold, PartitionHold } from '../model/holds.js';
 import { isBusy, type Partition } from '../model/partition.js';
 import { hasData, UNKEYED, withdrawalOf } from '../model/version.js';
-import { assetPartitionOf, dueWorkOf, ofAsset, ofDag, partitionAt } from '../store/layout.js';
+import { assetPartitionOf, ofAsset, ofDag, partitionAt } from '../store/layout.js';
 import { readEntries } from '../store/read.js';
 import type { Transaction } from '../store/transaction.js';
 import { wholeOf } from './address.js';
 import { inspecting, loadFacts } from './load.js';
+import { undeliveredOutbox } from './own-records.js';
 
 /** Of one producer's partitions in trouble. Gaps are among them, and hold nothing. */
 const TROUBLES_READ = 1_000;
@@ -53,9 +54,8 @@ async function holdOfTable(
   const facts = await inspecting(tx.engine, (aside) => loadFacts(aside, wholeOf(table)));
   if (needsBuild(facts)) return held(stored?.outcome ? 'behind' : 'unbuilt');
   if (stored?.outcome === 'failed') return held('failed');
-  const workId = ownEntry(stored?.last?.outboxes, asset);
-  if (workId && (await tx.get(dueWorkOf(table.id).at(workId))))
-    return [{ kind: 'event', asset, owner: table.id, workId }];
+  const workId = await undeliveredOutbox(tx, table.id, stored, asset);
+  if (workId) return [{ kind: 'event', asset, owner: table.id, workId }];
   return facts.outlets.some((outlet) => outlet.asset === asset && withdrawalOf(outlet)) ? held('withdrawn') : null;
 }
 

@@ -2,10 +2,11 @@
 
 import type { DagNode } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
+import { ownEntry } from '../model/facts.js';
 import type { Partition } from '../model/partition.js';
 import type { BuildRef, Input } from '../model/version.js';
 import { buildAt, hasRecord, readBuild } from '../store/builds.js';
-import { assetPartitionOf } from '../store/layout.js';
+import { assetPartitionOf, dueWorkOf } from '../store/layout.js';
 import type { BuildRecord } from '../store/records.js';
 import type { Transaction } from '../store/transaction.js';
 import { buildOf } from './address.js';
@@ -27,6 +28,17 @@ export async function readOutlets(tx: Transaction, { spec }: DagNode, id: string
     return version ? { ...version, asset } : [];
   });
   return (await Promise.all(versions)).flat();
+}
+
+/** The id of the outbox with the last build's version of an outlet, while that has yet to be delivered. */
+export async function undeliveredOutbox(
+  tx: Transaction,
+  dagId: string,
+  partition: Partition | undefined,
+  asset: string,
+): Promise<string | undefined> {
+  const workId = ownEntry(partition?.last?.outboxes, asset);
+  return workId && (await tx.get(dueWorkOf(dagId).at(workId))) ? workId : undefined;
 }
 
 /** The commit fails if the build is withdrawn meanwhile, since that would not find what this commit stands on it. */

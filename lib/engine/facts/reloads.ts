@@ -7,9 +7,10 @@ import { ownEntry } from '../model/facts.js';
 import type { Hold, PartitionHold } from '../model/holds.js';
 import { blankPartition, type Partition } from '../model/partition.js';
 import { type Input, UNKEYED } from '../model/version.js';
-import { assetPartitionOf, dueWorkOf, ofDag } from '../store/layout.js';
+import { assetPartitionOf, ofDag } from '../store/layout.js';
 import type { Transaction } from '../store/transaction.js';
 import type { Address } from './address.js';
+import { undeliveredOutbox } from './own-records.js';
 import { readPartitions } from './read-members.js';
 import { listsItsSources } from './sources.js';
 
@@ -80,7 +81,7 @@ async function reloadOf(tx: Transaction, produced: Produced, all: readonly Produ
   }
   const pending = ownEntry(partition.last?.outboxes, asset);
   if (pending > outboxId) {
-    const isUndelivered = await tx.get(dueWorkOf(dag.id).at(pending));
+    const isUndelivered = await undeliveredOutbox(tx, dag.id, partition, asset);
     // If the version has come since the inputs were read, waiting for its outbox starts the transaction over.
     if (isUndelivered || (await tx.peek(assetPartitionOf(asset, input.id)))?.outboxId !== outboxId)
       return [{ kind: 'event', asset, owner: dag.id, workId: pending }];

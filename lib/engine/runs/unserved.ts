@@ -9,19 +9,21 @@ import type { RunRecord } from '../store/records.js';
 
 /** The requests that still need a run after this one: for their own params, or to reach the DAGs that it leaves out. */
 export function unservedBy(graph: Graph, run: RunRecord, requests: readonly Request[]): Request[] {
-  const outlets = outletsOf(graph.dag(run.dagId).spec);
-  const isDownstream = ({ spec }: DagNode): boolean =>
-    inputsOf(spec).some((input) => outlets.some((outlet) => input === outlet || isBuiltFrom(graph, input, outlet)));
   const leavesSomeOut = (leftOut: LeftOut | undefined): boolean =>
-    leftOut !== undefined && graph.dags.some((dag) => isLeftOut(dag, leftOut) && isDownstream(dag));
+    leftOut !== undefined && graph.dags.some((dag) => isLeftOut(dag, leftOut) && isDownstream(graph, dag, run.dagId));
+  const isPartlyServed = requests.some(isLive) && leavesSomeOut(run.backfill?.downstream === false || run.leavesOut);
   return requests.flatMap((request) => {
     if (request.cause === 'backfill') return request.params ? request : [];
-    const isOwed =
-      isLive(request) &&
-      leavesSomeOut(run.backfill?.downstream === false || run.leavesOut) &&
-      !leavesSomeOut(request.leavesOut);
+    const isOwed = isPartlyServed && isLive(request) && !leavesSomeOut(request.leavesOut);
     return isOwed ? { ...request, isOwed } : [];
   });
+}
+
+function isDownstream(graph: Graph, { spec }: DagNode, producerId: string): boolean {
+  const outlets = outletsOf(graph.dag(producerId).spec);
+  return inputsOf(spec).some((input) =>
+    outlets.some((outlet) => input === outlet || isBuiltFrom(graph, input, outlet)),
+  );
 }
 
 /** Whether new data or the clock made the request. */

@@ -12,11 +12,12 @@ import { latestDue } from '../facts/due.js';
 import { Inspector } from '../facts/inspector.js';
 import { loadFacts } from '../facts/load.js';
 import { adjacentKey } from '../facts/neighbours.js';
+import { undeliveredOutbox } from '../facts/own-records.js';
 import { type Scanned, scanPartitions } from '../facts/scan.js';
 import { checkRangeSize, readSelection } from '../facts/selection.js';
 import { hasApproval } from '../model/approval.js';
 import { decide } from '../model/decide.js';
-import { deliveredOutlets, type Facts, ownEntry, waiverOf } from '../model/facts.js';
+import { deliveredOutlets, type Facts, waiverOf } from '../model/facts.js';
 import type { MarkedRange, RangeOptions } from '../model/operations.js';
 import { type Build, haveSameWindow, isMarked, isMarkedSkipped, type Partition } from '../model/partition.js';
 import { isOnlyOutdated } from '../model/standing.js';
@@ -172,9 +173,8 @@ async function declare(
 export async function requireOwnVersions(tx: Transaction, { dag, partition, outlets }: Facts): Promise<void> {
   const delivered = deliveredOutlets(partition, outlets).map(({ asset }) => asset);
   for (const asset of outletsOf(dag.spec).filter((each) => !delivered.includes(each))) {
-    const workId = ownEntry(partition.last?.outboxes, asset);
-    if (workId && (await tx.peek(dueWorkOf(dag.id).at(workId))))
-      throw new Prerequisite(() => deliverOutbox(tx.engine, dag.id, workId));
+    const workId = await undeliveredOutbox(tx, dag.id, partition, asset);
+    if (workId) throw new Prerequisite(() => deliverOutbox(tx.engine, dag.id, workId));
   }
 }
 
