@@ -186,3 +186,29 @@ test.each([
     ]);
   },
 );
+
+test('a dry run plans no dependent of a partition that is blocked', async () => {
+  const { broken, work } = failingOn();
+  const dags = [producer('a', '@daily', day, {}, work), consumer('b', 'a')];
+  const local = await localPipelines(dags, { now });
+  await local.backfill('a', oneDay).then(local.settle);
+  await local.redeploy([...dags, consumer('c', 'b')]);
+  broken.add(oneDay.from);
+  await local.trigger('a', { partitionKey: oneDay.from }).then(local.settle);
+  const plan = await local.backfill('b', { ...oneDay, reprocess: 'all', dryRun: true });
+  expect(plan.counts).toMatchObject({ total: 1, blocked: 1, runs: 0 });
+});
+
+test("a removed DAG's queued run goes on without its backfill when the DAG comes back", async () => {
+  const [kept, removed] = [producer('kept', '@yearly'), producer('a', '@daily', day, { startPaused: true })];
+  const local = await localPipelines([kept, removed], { now });
+  const { id } = await local.backfill('a', oneDay);
+  await local.settle();
+  await local.redeploy([kept]);
+  await local.advanceTo('2026-04-01T13:00Z');
+  await local.redeploy([kept, removed]);
+  await local.resumeBackfill(id).then(local.settle);
+  await local.cancelBackfill(id).then(local.settle);
+  await local.resume('a').then(local.settle);
+  expect(await stateOf(local, 'a', oneDay.from)).toBe('built');
+});

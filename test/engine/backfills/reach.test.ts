@@ -141,6 +141,24 @@ describe('what a repair leaves out', () => {
     );
   });
 
+  test('what lies behind it is left out although a second producer of its outlet runs', async () => {
+    const { work, take } = journal();
+    const estimates = dag('estimates', { schedule: on('raw') }, ({ task }) => {
+      task('work', { outlets: [new Asset('invoices')] }, work);
+    });
+    const dags = [
+      producer('raw', '@daily', DAYS, {}, work),
+      single('invoices', { schedule: on('raw'), backfill: false }, work),
+      estimates,
+      single('archive', { schedule: latest(new Asset('invoices')) }, work),
+    ];
+    const local = await localPipelines(dags, { now });
+    const { leftOut } = await local.backfill('raw', { from: range.from, to: range.from });
+    await local.settle();
+    expect(leftOut.map(({ dagId }) => dagId)).toEqual(['invoices', 'archive']);
+    expect(take()).toEqual(['raw 03-01', 'estimates 03-01']);
+  });
+
   test('it is left out if it is deployed after the backfill began', async () => {
     const { work, take, broken } = journal();
     const raw = producer('raw', '@daily', DAYS, {}, work);

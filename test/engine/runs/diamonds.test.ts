@@ -277,3 +277,17 @@ test('C runs once if its B was built without an input that reaches both, and has
   await local.resume('b').then(local.settle);
   expect(await keysRun(local, 'c')).toHaveLength(1);
 });
+
+test('a run is not mixed if none of its inputs has the change that they lack', async () => {
+  const twoDays = new api.RollingMapper({ upstreamMapper: new api.StartOfDayMapper(), size: 2 });
+  const dags = [
+    consumer('b', [a, x], undefined, { onLateData: 'mark-stale' }),
+    consumer('d', x, undefined, { onLateData: 'mark-stale' }),
+    consumer('c', [a, b, new Asset('d')], twoDays),
+  ];
+  const local = await localPipelines(dags, { now });
+  await feed(local, 'a', [KEY, '2026-02-28']);
+  await feed(local, 'x', ['2026-02-28', KEY, KEY]);
+  await local.trigger('c', { partitionKey: KEY }).then(local.settle);
+  expect([await stateOf(local, 'b', KEY), await stateOf(local, 'c', KEY)]).toEqual(['stale', 'built']);
+});

@@ -267,6 +267,30 @@ describe('partitionsPerRun', () => {
     expect(await spansOf(local, 'p')).toEqual(['03-01..03-31']);
   });
 
+  it('gives `upstream` the newer version of an input that is corrected while the run gathers its partitions', async () => {
+    const seen = [];
+    const raw = external('raw', '@daily', DAYS);
+    const note = async ({ upstream }) => void seen.push(...(await upstream(raw)).partitions);
+    const twoDays = new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-1, 0] });
+    const local = await localPipelines([reader(raw, { partitionsPerRun: 2 }, note, twoDays)], NOW);
+    await feed(local, 'raw', days('2026-03', 3));
+    seen.length = 0;
+    const { commit } = MemoryStore.prototype;
+    const spy = vi.spyOn(MemoryStore.prototype, 'commit').mockImplementation(async function (writes) {
+      const isCommitted = await commit.call(this, writes);
+      if (!writes.some(({ item }) => item?.data.includes('"isGathering":true'))) return isCommitted;
+      spy.mockRestore();
+      await local.emit('raw', { partitionKey: '2026-03-02' });
+      return isCommitted;
+    });
+    await local.backfill('c', { from: '2026-03-02', to: '2026-03-03', reprocess: 'all' }).then(local.settle);
+    expect(seen.slice(0, 3).map(({ key, version }) => `${key} v${version}`)).toEqual([
+      '2026-03-01 v1',
+      '2026-03-02 v2',
+      '2026-03-03 v1',
+    ]);
+  });
+
   it('is refused where keys are not times, or one commit could not hold the outlets', async () => {
     await expect(localPipelines([single('p', { partitionsPerRun: 2 })])).rejects.toThrow('its keys are not times');
     const wide = dag('p', { schedule: new CronPartitionTimetable('@daily'), partitionsPerRun: 744 }, ({ task }) => {

@@ -172,3 +172,23 @@ test("a version that is still on its way when its partition is adopted becomes t
   expect(await operations.explain('clean', DAY)).toMatchObject({ reason: expect.stringContaining('adopted') });
   expect((await operations.assetPartitions('clean', { partitionKey: DAY })).items).toMatchObject([{ version: 1 }]);
 });
+
+test('a version that is still on its way when a mark accepts it for another window starts no consumer', async () => {
+  const { clock, started, ports } = losingSignals('running');
+  const [old, next] = ['UTC', 'Europe/Paris'].map((timezone) => {
+    const { manifest, code } = loadDefinitions([
+      producer('load', '@daily', { ...DAYS, timezone }),
+      consumer('clean', 'load'),
+    ]);
+    return createEngine({ manifest, loadCode: async () => code, ports, retention: null, dispatch: handleSignal });
+  });
+  await createOperations(old).trigger('load', { partitionKey: DAY });
+  await stepTask(old, started[0], 'work');
+  await closeRun(old, started[0]);
+  const operations = createOperations(next);
+  clock.moveTo(clock.now() + SECOND);
+  await operations.mark('load', DAY, 'built');
+  await sweep(next, { schedules: false, grace: 0 });
+  expect((await operations.assetPartitions('load', { partitionKey: DAY })).items).toMatchObject([{ version: 1 }]);
+  expect(await keysRun(operations, 'clean')).toEqual([]);
+});
