@@ -199,12 +199,13 @@ function withOutcome(
   const isBuilt = outcome === 'built';
   // A rerun from a task writes new data under the same build, which the partitions after the run have not seen.
   const repeat = run.redone && part === lastPartition(run) ? `#${run.launch}` : '';
+  const hasWritten = outcome !== 'failed' || Object.values(outboxes ?? {}).some((id) => id > last.since);
   return {
     ...stored,
     last,
     outcome: isBuilt && part.partial ? 'partial' : outcome,
     built: isBuilt ? { id: last.id, runId: run.runId } : stored.built,
-    generation: dag.spec.dependsOnPast && outcome !== 'failed' ? last.id + repeat : stored.generation,
+    generation: dag.spec.dependsOnPast && hasWritten ? last.id + repeat : stored.generation,
   };
 }
 

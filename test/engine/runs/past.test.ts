@@ -221,3 +221,20 @@ test('an hour that waits for the one before goes on when a day of the old calend
   await local.advanceTo('2026-03-02T03:30Z');
   expect((await first()).state).toBe('running');
 });
+
+test('the days after one whose run fails once it has published are stale, and follow its repair', async () => {
+  const { work, take, broken } = journal();
+  const { schedule } = producer('balance', '@daily', DAYS).options;
+  const balance = api.dag('balance', { schedule, dependsOnPast: true, startDate: '2026-03-01' }, ({ task }) => {
+    task('tidy', { after: [task('load', { outlets: [new api.Asset('balance')] }, () => {})] }, work);
+  });
+  const local = await localPipelines([balance], { now: '2026-03-04T12:00Z' });
+  await local.settle();
+  take();
+  broken.add('balance 03-01');
+  await local.trigger('balance', { partitionKey: '2026-03-01' }).then(local.settle);
+  expect(await statesOf(local, 'balance')).toEqual(['failed', 'stale', 'stale']);
+  broken.clear();
+  await local.rerun('balance', '2026-03-01').then(local.settle);
+  expect(take()).toEqual([...runs(1, 1), ...runs(1, 3)]);
+});
