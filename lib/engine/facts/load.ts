@@ -46,7 +46,7 @@ export async function loadFacts(tx: Transaction, address: Address, options: Load
   ]);
   const differences = compareInputs(
     { dag, matches, references },
-    { ...reading, isAdoption: !!partition.last?.adoptionId },
+    { ...reading, isAdoption: !!partition.last?.adoptionId, metReloadAt: partition.last?.metReloadAt },
   );
   const isRecorded = stored !== undefined;
   const facts = {

@@ -110,6 +110,7 @@ export interface Reading {
   readonly replaced: readonly Input[];
   /** Adopted history read some version of each `latest` input, even if none was on record. */
   readonly isAdoption?: boolean;
+  readonly metReloadAt?: string;
 }
 
 export function currentInputs({ matches, references }: Pick<Facts, 'matches' | 'references'>): Input[] {
@@ -126,20 +127,24 @@ export function compareInputs(found: Pick<Facts, 'dag' | 'matches' | 'references
       .find(Boolean) ??
     null;
   const [changed, added, kept]: [Input[], Input[], ReadInput[]] = [[], [], []];
+  // A reload that comes out as the same data makes no new version, and yet a run beside it may have read a hole.
+  const isRewritten = (input: Input | undefined): boolean =>
+    input !== undefined && reading.metReloadAt !== undefined && input.outboxId > reading.metReloadAt;
   for (const input of found.matches.flatMap(({ inputs }) => inputs)) {
     const read = unmatched.get(sourceKey(input));
     unmatched.delete(sourceKey(input));
-    if (read?.version !== input.version) (read ? changed : added).push(input);
+    if (read?.version !== input.version || isRewritten(input)) (read ? changed : added).push(input);
   }
   for (const { asset, how, chosen, lastEvent } of found.references) {
     const read = reading.inputs.find((each) => each.asset === asset);
     const isCompleted = read?.partial && !(chosen?.partial && now.get(sourceKey(read))?.partial);
-    const stands = read && how === 'latest' && found.dag.partitioning && !withdrawal && !isCompleted;
+    const isOutdated = isCompleted || (read && isRewritten(now.get(sourceKey(read))));
+    const stands = read && how === 'latest' && found.dag.partitioning && !withdrawal && !isOutdated;
     if (read && (chosen || stands)) unmatched.delete(sourceKey(read));
     const isSame = read?.id === chosen?.id && read?.version === chosen?.version && read?.lastEvent === lastEvent;
     if (stands) kept.push(read);
     else if (!read && reading.isAdoption && how === 'latest' && found.dag.partitioning) continue;
-    else if (chosen && !isSame) (read ? changed : added).push(chosen);
+    else if (chosen && (!isSame || isRewritten(chosen))) (read ? changed : added).push(chosen);
   }
   return { changed, added, lost: [...unmatched.values()], kept, withdrawal };
 }
@@ -162,6 +167,11 @@ export function ownEntry(byAsset: Readonly<Record<string, string>> | undefined, 
 export function isBehindPrevious({ partition, previous }: Facts): boolean {
   if (!previous || !hasRun(partition)) return false;
   return previous.isInSameRun === true || previous.partition.generation !== partition.last?.previous;
+}
+
+/** For a run that starts on these facts: an id from when it found a reload of an input unfinished. */
+export function reloadMetAt({ upstream }: Facts): string | undefined {
+  return upstream?.lagging.some(({ kind }) => kind === 'reload') ? upstream.readAt : undefined;
 }
 
 /** Whether its last build counts as mixed. Only the definitions that it ran under can show that an input has caught up. */

@@ -61,6 +61,8 @@ export interface Build {
   readonly withdrawal?: Withdrawal;
   /** The DAG's fingerprint, if it began while an input lagged behind, and that input has not caught up since. */
   readonly mixedUnder?: string;
+  /** An id from when it first went ahead on an unfinished reload. It has not read what is published after that. */
+  readonly metReloadAt?: string;
   /** Once its run has ended: the outbox that publishes each outlet. */
   readonly outboxes?: Readonly<Record<string, string>>;
   /** Its run skipped, and told its consumers to go on without it. */

@@ -3,7 +3,7 @@
 import { followedInputs } from '../../define/diamonds.js';
 import { buildOf } from '../facts/address.js';
 import { decide } from '../model/decide.js';
-import { type Choice, compareInputs, currentInputs, type Facts } from '../model/facts.js';
+import { type Choice, compareInputs, currentInputs, type Facts, reloadMetAt } from '../model/facts.js';
 import { type Build, nameIn } from '../model/partition.js';
 import {
   asIncomplete,
@@ -72,6 +72,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
     previous: previous?.isInSameRun ? previous.partition.last?.id : previous?.partition.generation,
     withdrawal,
     mixedUnder: isMixed ? dag.fingerprint : undefined,
+    metReloadAt: reloadMetAt(facts),
     approved: partition.approval?.state === 'approved' ? partition.approval.inputs : undefined,
   };
   const begun = {

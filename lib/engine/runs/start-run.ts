@@ -6,7 +6,7 @@ import { quote } from '../../common/text.js';
 import type { DagNode } from '../../define/graph.js';
 import { addressOfStored, wholeOf } from '../facts/address.js';
 import { loadFacts, withUpstream } from '../facts/load.js';
-import type { Facts } from '../model/facts.js';
+import { type Facts, reloadMetAt } from '../model/facts.js';
 import { nameIn, type Partition } from '../model/partition.js';
 import { UNKEYED } from '../model/version.js';
 import { buildIdOf } from '../store/builds.js';
@@ -166,12 +166,12 @@ export async function takeInputs(tx: Transaction, given: Facts, run: RunRecord):
 export async function keepInputs(tx: Transaction, given: Facts, { runId, since }: RunRecord): Promise<void> {
   const facts = await withUpstream(tx, given);
   const { last } = facts.partition;
-  const meetsReload = facts.upstream?.lagging.some(({ kind }) => kind === 'reload');
-  const mixedUnder = last?.mixedUnder ?? (meetsReload ? facts.dag.fingerprint : undefined);
+  const metReloadAt = reloadMetAt(facts);
+  const mixedUnder = last?.mixedUnder ?? (metReloadAt && facts.dag.fingerprint);
   const partition = {
     ...facts.partition,
     approval: undefined,
-    last: last && { ...last, mixedUnder, since: since ?? last.since },
+    last: last && { ...last, mixedUnder, metReloadAt: last.metReloadAt ?? metReloadAt, since: since ?? last.since },
     active: { runId, started: true },
   };
   await savePartition(tx, { ...facts, partition });

@@ -185,6 +185,6 @@ export function marked(
   more: Pick<Build, 'outboxes' | 'by' | 'adoptionId'>,
 ): Partition {
   const waiver = outcome === 'built' ? waiverOf(facts) : build.waiver;
-  const last = { ...build, lacksInputs: undefined, mixedUnder: undefined, waiver, ...more };
+  const last = { ...build, lacksInputs: undefined, mixedUnder: undefined, metReloadAt: undefined, waiver, ...more };
   return { ...facts.partition, outcome, last, built: outcome === 'built' ? { id: build.id, runId: null } : null };
 }

@@ -298,3 +298,29 @@ test('a check that fails does not end the wait for the reload of a day that was 
   await passMinutes(local, 15);
   expect(await keysRun(local, 'report')).toEqual([DAY]);
 });
+
+test.each([
+  ['a mapped input', (load) => [load]],
+  ['an asOf input', (load) => [external('x', '@daily', DAYS), api.asOf(load)]],
+  ['a latest input', (load) => [external('x', '@daily', DAYS), api.latest(load)]],
+])('a run that went ahead on the reload of %s runs again, although that gives the same data', async (_, inputsWith) => {
+  const key = '2026-03-01';
+  const load = new api.Asset('load');
+  const finish = ({ outlet }) => {
+    outlet(load).dataVersion = 'same';
+  };
+  const assets = inputsWith(load);
+  const dags = [producer('load', '@daily', DAYS, {}, lasting(10, { finish })), consumer('report', assets)];
+  const local = await localPipelines(dags, { now: '2026-03-02T12:00Z' });
+  if (assets.length > 1) await feed(local, 'x', [key]);
+  const reload = () => local.trigger('load', { partitionKey: key }).then(local.settle);
+  await reload();
+  await passMinutes(local, 20);
+  await reload();
+  await local.trigger('report', { partitionKey: key }).then(local.settle);
+  await passMinutes(local, 20);
+  expect([await keysRun(local, 'report'), await stateOf(local, 'report', key)]).toEqual([[key, key, key], 'built']);
+  await reload();
+  await passMinutes(local, 20);
+  expect(await keysRun(local, 'report')).toHaveLength(3);
+});
