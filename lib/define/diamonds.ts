@@ -1,9 +1,10 @@
 // Finds where one change can reach a consumer by more than one way.
 
-import { append } from '../common/collections.js';
-import { route } from '../partitions/mapping/mapping.js';
+import { append, unique } from '../common/collections.js';
+import { type Mapping, route } from '../partitions/mapping/mapping.js';
+import type { ParsedKey } from '../partitions/partitioning.js';
 import type { AssetNode, DagNode, Edge, Graph } from './graph.js';
-import { inputsOf } from './links.js';
+import { inputsOf, outletsOf } from './links.js';
 
 /** The part of the graph between the points where such changes begin and the consumer. */
 export interface Diamond {
@@ -11,10 +12,13 @@ export interface Diamond {
   readonly dags: ReadonlySet<string>;
   /** Those of the assets that come from a DAG with `dependsOnPast` in the diamond, at any depth. */
   readonly chained: ReadonlySet<string>;
+  /** The DAGs with `dependsOnPast` that carry one change forward side by side, and those that feed them. */
+  readonly abreast: ReadonlySet<string>;
   /** The most DAGs that a change passes through. */
   readonly depth: number;
 }
 
+/** Of each side of an edge, since either may have dates that leave out the other's samples. */
 const SAMPLES = 3;
 const diamonds: WeakMap<DagNode, Diamond | null> = new WeakMap();
 const origins: WeakMap<AssetNode, ReadonlySet<string>> = new WeakMap();
@@ -36,6 +40,12 @@ export function isBuiltFrom(graph: Graph, asset: string, origin: string): boolea
   return originsOf(graph, graph.asset(asset)).has(origin);
 }
 
+/** The other outlets of the asset's producers. One run changes them together. */
+export function siblingsOf(graph: Graph, asset: string): string[] {
+  const producers = graph.hasAsset(asset) ? graph.asset(asset).producers : [];
+  return producers.flatMap((id) => outletsOf(graph.dag(id).spec)).filter((outlet) => outlet !== asset);
+}
+
 function originsOf(graph: Graph, asset: AssetNode): ReadonlySet<string> {
   const known = origins.get(asset);
   if (known) return known;
@@ -52,11 +62,11 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
   const { ancestors, readers } = ancestryOf(graph, inputs);
   // For each DAG and asset, the consumer's inputs that it leads to.
   const reach = new Map<DagNode | string, Set<string>>();
-  const outletsOf = new Map<DagNode, string[]>();
+  const outletsBy = new Map<DagNode, string[]>();
   for (const asset of readers.keys())
-    for (const id of graph.asset(asset).producers) append(outletsOf, graph.dag(id), asset);
+    for (const id of graph.asset(asset).producers) append(outletsBy, graph.dag(id), asset);
   const reachOf = (node: DagNode | string): Set<string> => {
-    const below = typeof node === 'string' ? (readers.get(node) ?? []) : (outletsOf.get(node) ?? []);
+    const below = typeof node === 'string' ? (readers.get(node) ?? []) : (outletsBy.get(node) ?? []);
     const own = typeof node === 'string' && inputs.includes(node) ? [node] : [];
     const found = reach.get(node) ?? new Set([...own, ...below.flatMap((each) => [...reachOf(each)])]);
     reach.set(node, found);
@@ -73,7 +83,7 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
   const depths = new Map<string, number>();
   const chained = new Set<string>();
   const dags = ancestors.filter((dag) => {
-    const outlets = outletsOf.get(dag) ?? [];
+    const outlets = outletsBy.get(dag) ?? [];
     const within = followedInputs(dag).filter((asset) => assets.has(asset));
     const forks = (outlets.length > 1 && reachOf(dag).size > 1) || (dag.spec.dependsOnPast && isGathered(dag));
     if (within.length === 0 && !forks) return false;
@@ -85,9 +95,20 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
     }
     return true;
   });
-  return dags.length > 0
-    ? { assets, dags: new Set(dags.map(({ id }) => id)), chained, depth: Math.max(...depths.values()) }
-    : null;
+  if (dags.length === 0) return null;
+  const abreast = findAbreast(graph, dags, assets);
+  return { assets, dags: new Set(dags.map(({ id }) => id)), chained, abreast, depth: Math.max(...depths.values()) };
+}
+
+function findAbreast(graph: Graph, dags: readonly DagNode[], assets: ReadonlySet<string>): Set<string> {
+  const isFedBy = (dag: DagNode, asset: string): boolean =>
+    followedInputs(dag).some((input) => input === asset || isBuiltFrom(graph, input, asset));
+  const chains = dags.filter(({ spec }) => spec.dependsOnPast);
+  const groups = [...assets].map((asset) => chains.filter((chain) => isFedBy(chain, asset)));
+  const abreast = unique(groups.filter(({ length }) => length > 1).flat());
+  const feeding = [...assets].filter((asset) => abreast.some((chain) => isFedBy(chain, asset)));
+  const feeders = dags.filter(({ id }) => feeding.some((asset) => graph.asset(asset).producers.includes(id)));
+  return new Set([...abreast, ...feeders].map(({ id }) => id));
 }
 
 /** The DAGs upstream of these assets, producers first, and those among them that read each asset. */
@@ -114,16 +135,23 @@ function ancestryOf(
 }
 
 /** Whether a partition can have several inputs on the edge. */
-function gathers({ mapping }: Edge): boolean {
-  return mapping.wait !== null || mapping.to.samples(SAMPLES).some((target) => mapping.members(target).length > 1);
+function gathers({ mapping, usesFunction }: Edge): boolean {
+  if (mapping.wait !== null) return true;
+  const reached = usesFunction ? [] : mapping.from.samples(SAMPLES).flatMap((source) => targetsOf(mapping, source));
+  return [...mapping.to.samples(SAMPLES), ...reached].some((target) => mapping.members(target).length > 1);
 }
 
 /** Whether one partition of the asset can feed several of the DAG's. */
 function spreads({ edges }: DagNode, asset: string): boolean {
   const edge = edges.find((each) => each.asset === asset);
   if (!edge || edge.usesFunction) return !edge;
-  return edge.mapping.from.samples(SAMPLES).some((source) => {
-    const routing = route(edge.mapping, source);
-    return routing.kind === 'routes' && new Set(routing.routes.map(({ target }) => String(target))).size > 1;
-  });
+  const { mapping } = edge;
+  const members = mapping.to.samples(SAMPLES).flatMap((target) => mapping.members(target).slice(-1));
+  const sources = [...mapping.from.samples(SAMPLES), ...members.flatMap(({ source }) => (source ? [source] : []))];
+  return sources.some((source) => new Set(targetsOf(mapping, source).map(String)).size > 1);
+}
+
+function targetsOf(mapping: Mapping, source: ParsedKey): ParsedKey[] {
+  const routing = route(mapping, source);
+  return routing.kind === 'routes' ? routing.routes.map(({ target }) => target) : [];
 }

@@ -3,7 +3,7 @@ import type { Checks } from './checks.js';
 import type { Cloud } from './cloud.js';
 import type { History } from './deploys.js';
 import type { Ledger } from './ledger.js';
-import { ancestorsOf, type Cell, cellsOf, keyOf, nameIn, nameOf, previousOf } from './model.js';
+import { type Cell, cellsOf, keyOf, nameIn, nameOf, sourcesOf } from './model.js';
 import { PartitionChecks } from './partition-checks.js';
 import type { World } from './world.js';
 
@@ -76,11 +76,4 @@ function watchRuns({ ledger, history }: Scene) {
           !earlier.has(runId) && startedAt && history.dags.some(({ id }) => id === dagId),
       )
       .flatMap(({ dagId, partitions }) => partitions.map(({ key }) => nameIn(dagId, key)));
-}
-
-/** All that it is built from, with the earlier partitions under `dependsOnPast`. */
-function sourcesOf(cell: Cell, found = new Map<string, Cell>()): Cell[] {
-  for (const each of [...ancestorsOf(cell), cell.node.past && previousOf(cell)])
-    if (each && found.size < found.set(nameOf(each), each).size) sourcesOf(each, found);
-  return [...found.values()];
 }

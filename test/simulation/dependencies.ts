@@ -15,6 +15,7 @@ import {
   nameOf,
   previousOf,
   snapshotsFor,
+  upstreamOf,
   windowOf,
 } from './model.js';
 
@@ -183,7 +184,7 @@ export class Dependencies {
         return true;
       if (state !== 'built' && (await this.mayWait(previous, stateOf))) return true;
     }
-    for (const above of ancestorsOf(cell).filter(
+    for (const above of upstreamOf(cell).filter(
       (each) => each.node.edges.length > 0 || (each.node.past && each.node.source !== 'outside'),
     )) {
       const state = await stateOf(above);

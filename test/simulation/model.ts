@@ -239,3 +239,17 @@ export function ancestorsOf(cell: Cell): Cell[] {
   const direct = [...inputsOf(cell).flatMap(({ members }) => members), ...snapshotsFor(cell)];
   return [...new Map([...direct, ...direct.flatMap(ancestorsOf)].map((each) => [nameOf(each), each])).values()];
 }
+
+/** All that it is built from, with the earlier partitions under `dependsOnPast`. */
+export function sourcesOf(cell: Cell, found = new Map<string, Cell>()): Cell[] {
+  for (const each of [...ancestorsOf(cell), cell.node.past && previousOf(cell)])
+    if (each && found.size < found.set(nameOf(each), each).size) sourcesOf(each, found);
+  return [...found.values()];
+}
+
+/** The same, less its own DAG's earlier partitions and what only those are built from. */
+export function upstreamOf(cell: Cell) {
+  const found = new Map(ancestorsOf(cell).map((each) => [nameOf(each), each]));
+  for (const each of ancestorsOf(cell)) sourcesOf(each, found);
+  return [...found.values()];
+}

@@ -10,7 +10,6 @@ import type { History } from './deploys.js';
 import type { Ledger, Part } from './ledger.js';
 import { versionOf } from './lineage.js';
 import {
-  ancestorsOf,
   type Cell,
   cellsOf,
   DEPLOYED,
@@ -21,6 +20,7 @@ import {
   nameIn,
   nameOf,
   snapshotsFor,
+  upstreamOf,
   windowOf,
 } from './model.js';
 
@@ -93,17 +93,17 @@ export class PartitionChecks {
     );
   }
 
-  /** `shown` is its lineage, which is all that there is to go by for a mark. */
+  /** `shown` is its lineage. */
   private faultInInputs(cell: Cell, { state }: Explanation, shown: InputVersion[], run: Part | undefined) {
     const { reference } = cell.node;
-    const read = run ? this.ledger.inputsOf(run) : shown;
+    const read = run
+      ? this.ledger.inputsOf(run)
+      : this.ledger.inputsAt(cell.node.id, windowOf(cell).start, cell.segment);
     const describe = ({ asset, key, version }) => `${asset} ${key} v${version}`;
     if (String(read.map(describe).sort()) !== String(shown.map(describe).sort()))
       return 'its lineage is not what it read';
-    // A version keeps its id when another time zone gives it a new key.
-    const identify = run ? versionOf : describe;
-    const mapped = read.filter(({ asset }) => asset !== reference?.from.id).map(identify);
-    const current = (input: Cell) => this.exists(input) && identify(this.dependencies.newest(input));
+    const mapped = read.filter(({ asset }) => asset !== reference?.from.id).map(versionOf);
+    const current = (input: Cell) => this.exists(input) && versionOf(this.dependencies.newest(input));
     const edges = inputsOf(cell);
     const stranger = mapped.find((each) => !edges.some(({ members }) => members.map(current).includes(each)));
     if (stranger) return `it read ${stranger}, which is no input or has a newer version`;
@@ -140,7 +140,7 @@ export class PartitionChecks {
   }
 
   private async staleAncestorsOf(cell: Cell) {
-    const all = ancestorsOf(cell).filter(({ node }) => node.source !== 'outside');
+    const all = upstreamOf(cell).filter(({ node }) => node.source !== 'outside');
     const explained = await Promise.all(all.map((each) => this.operations.explain(each.node.id, keyOf(each))));
     return all.filter((_, index) => explained[index].state === 'stale');
   }

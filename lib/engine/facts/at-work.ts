@@ -7,13 +7,15 @@ import type { DagNode } from '../../define/graph.js';
 import { isOnePartition } from '../../define/links.js';
 import { type Hold, isParked } from '../model/holds.js';
 import { isBusy, type Partition } from '../model/partition.js';
+import type { PartitionState } from '../model/views.js';
 import { dueWorkOf, ofDag, partitionAt } from '../store/layout.js';
-import { readEntries } from '../store/read.js';
+import { type Entry, type Range, readEntries } from '../store/read.js';
+import type { RunRecord } from '../store/records.js';
 import { lastPartition } from '../store/runs.js';
 import type { Transaction } from '../store/transaction.js';
 import { waitOfRequests } from './root-hold.js';
 
-/** Of each listing. Missing one costs the reader another run, and never a change. */
+/** Of each listing. A reader that misses a change on its way runs again when that arrives. */
 const MOST_READ = 25;
 
 export async function findAtWork(tx: Transaction, dag: DagNode): Promise<Hold[]> {
@@ -25,19 +27,29 @@ export async function findAtWork(tx: Transaction, dag: DagNode): Promise<Hold[]>
   return (await mapInParallel(partitioned, (each) => firstAtWork(tx, each))).flat();
 }
 
-async function firstAtWork(tx: Transaction, { id: dagId }: DagNode): Promise<Hold[]> {
-  const { engine } = tx;
+/** The runs that are open, and the newest partitions in trouble within the range. */
+export async function readUnsettled(
+  tx: Transaction,
+  dagId: string,
+  range: Range = {},
+): Promise<{ runs: RunRecord[]; troubles: Entry<PartitionState>[] }> {
   const { slots, queue, runs, troubles } = ofDag(dagId);
   const [running, queued, held] = await Promise.all([
     tx.peek(slots),
-    readEntries(engine, queue, {}, 1),
-    readEntries(engine, troubles, { reverse: true }, MOST_READ),
+    readEntries(tx.engine, queue, {}, MOST_READ),
+    readEntries(tx.engine, troubles, { ...range, reverse: true }, MOST_READ),
   ]);
-  const runId = running?.running[0]?.runId ?? queued[0]?.value;
-  const run = runId === undefined ? undefined : await tx.peek(runs.at(runId));
+  const runIds = [...(running?.running ?? []).map(({ runId }) => runId), ...queued.map(({ value }) => value)];
+  const open = await Promise.all(runIds.slice(0, MOST_READ).map((runId) => tx.peek(runs.at(runId))));
+  return { runs: open.filter((run) => run !== undefined), troubles: held };
+}
+
+async function firstAtWork(tx: Transaction, { id: dagId }: DagNode): Promise<Hold[]> {
+  const { engine } = tx;
+  const { runs, troubles } = await readUnsettled(tx, dagId);
   const ids = [
-    ...(run ? [lastPartition(run).id] : []),
-    ...held.flatMap(({ sk, value }) => (value === 'failed' ? [] : sk)),
+    ...runs.slice(0, 1).map((run) => lastPartition(run).id),
+    ...troubles.flatMap(({ sk, value }) => (value === 'failed' ? [] : sk)),
   ];
   const stored = await Promise.all(ids.map((id) => tx.peek(partitionAt(dagId, id))));
   const busy = stored.find((partition) => partition && isAtWork(partition));

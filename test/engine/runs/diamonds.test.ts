@@ -14,9 +14,12 @@ import {
   hoursOf,
   journal,
   keysRun,
+  nothing,
   producer,
+  single,
   stateOf,
 } from '../pipelines.js';
+import { lasting, passMinutes } from '../slow-work.js';
 
 const { Asset, dag, PartitionedAssetTimetable, poll } = api;
 const now = '2026-04-01T00:00:00Z';
@@ -290,4 +293,59 @@ test('a run is not mixed if none of its inputs has the change that they lack', a
   await feed(local, 'x', ['2026-02-28', KEY, KEY]);
   await local.trigger('c', { partitionKey: KEY }).then(local.settle);
   expect([await stateOf(local, 'b', KEY), await stateOf(local, 'c', KEY)]).toEqual(['stale', 'built']);
+});
+
+test.each([
+  ['the DAG in between has a startDate', a, { startDate: '2026-02-01' }],
+  ['its input does not declare its partitions', new Asset('a'), {}],
+])('a rolling window that is gathered again is a diamond although %s', async (_, assets, options) => {
+  const twoDays = new api.RollingMapper({ upstreamMapper: new api.StartOfDayMapper(), size: 2 });
+  const schedule = new PartitionedAssetTimetable({ assets, defaultPartitionMapper: twoDays, onLateData: 'mark-stale' });
+  const local = await localPipelines([single('b', { schedule, ...options }), consumer('c', b, twoDays)], { now });
+  await feed(local, 'a', ['2026-02-28', KEY, '2026-03-02', KEY]);
+  await local.trigger('b', { partitionKey: KEY }).then(local.settle);
+  expect(await local.explain('c', '2026-03-02')).toMatchObject({
+    state: 'stale',
+    reason: expect.stringContaining('mixed'),
+  });
+});
+
+describe('where C needs one outlet of a run, and B passes on the other', () => {
+  async function loaded(passedOn: string, { onLateData, work = nothing } = {}) {
+    const schedule = new api.CronPartitionTimetable('@daily', DAYS);
+    const load = dag('load', { schedule, startDate: KEY, endDate: KEY }, ({ task }) => {
+      const first = task('first', { outlets: [new Asset('first')] }, nothing);
+      task(
+        'second',
+        { after: [first], outlets: [new Asset('second')], onFailure: 'keep' },
+        lasting(5, { finish: work }),
+      );
+    });
+    const direct = new Asset(passedOn === 'first' ? 'second' : 'first');
+    const dags = [load, consumer('b', passedOn, undefined, { onLateData }, lasting(10)), consumer('c', [direct, b])];
+    const local = await localPipelines(dags, { now });
+    const reload = () => local.trigger('load', { partitionKey: KEY }).then(() => passMinutes(local, 60));
+    await reload();
+    return { local, reload };
+  }
+
+  test.each(['first', 'second'])('a reload runs C once, if B has the %s', async (passedOn) => {
+    const { local, reload } = await loaded(passedOn);
+    await reload();
+    expect([await keysRun(local, 'c'), await stateOf(local, 'c', KEY)]).toEqual([[KEY, KEY], 'built']);
+  });
+
+  test.each(['first', 'second'])('C is mixed if B has the %s, and only marks itself stale', async (passedOn) => {
+    const { local, reload } = await loaded(passedOn, { onLateData: 'mark-stale' });
+    await reload();
+    expect(await local.explain('c', KEY)).toMatchObject({ state: 'stale', reason: expect.stringContaining('mixed') });
+  });
+
+  test('C is blocked if the run fails between its outlets', async () => {
+    const { work, broken } = journal();
+    const { local, reload } = await loaded('second', { work });
+    broken.add('load 03-01');
+    await reload();
+    expect(await local.explain('c', KEY)).toMatchObject({ state: 'stale', blockedBy: [{ dagId: 'load' }] });
+  });
 });

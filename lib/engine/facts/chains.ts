@@ -1,0 +1,108 @@
+// Under `dependsOnPast` a change moves along a DAG's partitions, and a later one shows nothing until the change has
+// come. So a diamond's last DAG also has to look at earlier partitions, which are no inputs of it.
+
+import { mapInParallel } from '../../common/collections.js';
+import { type Diamond, isBuiltFrom } from '../../define/diamonds.js';
+import type { DagNode, Graph } from '../../define/graph.js';
+import { outletsOf } from '../../define/links.js';
+import { route } from '../../partitions/mapping/mapping.js';
+import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
+import type { Partition } from '../model/partition.js';
+import { hasData, type Input, type Version } from '../model/version.js';
+import { assetPartitionOf, ofAsset } from '../store/layout.js';
+import type { Range } from '../store/read.js';
+import type { Transaction } from '../store/transaction.js';
+import { addressOfStored } from './address.js';
+import { readUnsettled } from './at-work.js';
+import { neighbourOf } from './neighbours.js';
+
+/** The chains of a diamond, as far as they can mix one partition's inputs. */
+export class Chains {
+  /** By asset: the earliest start of a partition that shares a source with the inputs. */
+  private readonly firsts = new Map<string, number>();
+  private readonly dags: readonly DagNode[];
+
+  constructor(
+    graph: Graph,
+    private readonly diamond: Diamond,
+    private readonly inputs: readonly Input[],
+  ) {
+    this.dags = diamond.chained.size > 0 ? [...diamond.dags].map((id) => graph.dag(id)) : [];
+    for (const { asset, start } of inputs) if (start !== null) this.reach(asset, start);
+    for (const dag of this.dags.toReversed()) this.reachSources(dag);
+    for (const dag of this.dags) this.reachTargets(dag);
+  }
+
+  /** The versions of earlier partitions that may hold back a change which one of the inputs has. */
+  async findEarlier(tx: Transaction): Promise<Input[]> {
+    return (await mapInParallel(this.dags, (dag) => this.earlierIn(tx, dag))).flat();
+  }
+
+  /** Whether the partition has yet to follow a rebuild of the one before it, which another input may have seen. */
+  async isBehind(tx: Transaction, dag: DagNode, partition: Partition): Promise<boolean> {
+    const { last } = partition;
+    const previous = dag.spec.dependsOnPast && (await neighbourOf(tx, addressOfStored(dag, partition), -1));
+    if (!last || !previous?.stored?.last || previous.stored.generation === last.previous) return false;
+    const isInReach = Number(previous.name.start) >= this.firstOf(dag);
+    return this.diamond.abreast.has(dag.id) || (isInReach && previous.stored.last.since > last.since);
+  }
+
+  private async earlierIn(tx: Transaction, dag: DagNode): Promise<Input[]> {
+    const { diamond } = this;
+    const { partitioning, spec } = dag;
+    const outlets = outletsOf(spec).filter((each) => diamond.assets.has(each));
+    const isFed = ({ asset }: Input): boolean =>
+      diamond.chained.has(asset) && outlets.some((each) => each === asset || isBuiltFrom(tx.engine.graph, asset, each));
+    const fed = this.inputs.filter(isFed);
+    const last = fed.reduce((latest, { start }) => Math.max(latest, start ?? -Infinity), -Infinity) - 1;
+    const [asset] = outlets;
+    if (asset === undefined || !partitioning?.timeline || last === -Infinity) return [];
+    const first = spec.dependsOnPast ? this.firstOf(dag) : Infinity;
+    const [near, far] = await Promise.all([
+      first <= last ? tx.peekAll(ofAsset(asset).partitions, partitioning.idRange({ first, last })) : [],
+      // Another chain brings changes of any age, so this one is searched by what is amiss, and not by time.
+      diamond.abreast.has(dag.id)
+        ? versionsAmiss(tx, dag.id, asset, partitioning.idRange({ first: -Infinity, last }))
+        : [],
+    ]);
+    const segments = new Set(fed.map(({ segment }) => segment));
+    return [...near, ...far]
+      .filter((version) => hasData(version) && Number(version.start) <= last)
+      .filter(({ segment }) => segment === null || segments.has(null) || segments.has(segment))
+      .map((version) => ({ ...version, asset }));
+  }
+
+  private reachSources({ spec, edges, partitioning }: DagNode): void {
+    for (const target of outletsOf(spec).flatMap((asset) => this.firstKey(asset, partitioning)))
+      for (const { asset, mapping } of edges.filter((edge) => edge.mapping.from.timeline))
+        for (const { source } of mapping.members(target)) if (source) this.reach(asset, mapping.from.timeOf(source));
+  }
+
+  private reachTargets({ spec, edges }: DagNode): void {
+    for (const { asset, mapping } of edges.filter((edge) => edge.mapping.to.timeline && !edge.usesFunction))
+      for (const routing of this.firstKey(asset, mapping.from).map((source) => route(mapping, source)))
+        for (const { target } of routing.kind === 'routes' ? routing.routes : [])
+          for (const outlet of outletsOf(spec)) this.reach(outlet, mapping.to.timeOf(target));
+  }
+
+  private firstOf({ spec }: DagNode): number {
+    return Math.min(...outletsOf(spec).map((asset) => this.firsts.get(asset) ?? Infinity));
+  }
+
+  private reach(asset: string, start: number): void {
+    if (this.diamond.assets.has(asset)) this.firsts.set(asset, Math.min(start, this.firsts.get(asset) ?? start));
+  }
+
+  /** Any one segment gives the times. */
+  private firstKey(asset: string, partitioning: Partitioning | null): ParsedKey[] {
+    const start = this.firsts.get(asset);
+    return start !== undefined && partitioning?.timeline ? partitioning.keysAt(start).slice(0, 1) : [];
+  }
+}
+
+async function versionsAmiss(tx: Transaction, dagId: string, asset: string, range: Range): Promise<Version[]> {
+  const { runs, troubles } = await readUnsettled(tx, dagId, range);
+  const ids = [...runs.map(({ partitions }) => partitions[0].id), ...troubles.map(({ sk }) => sk)];
+  const versions = await mapInParallel(ids, (id) => tx.peek(assetPartitionOf(asset, id)));
+  return versions.filter((version) => version !== undefined);
+}

@@ -1,0 +1,99 @@
+// Diamonds in which a change moves along `dependsOnPast`, through partitions that are no inputs of the last DAG.
+import { Asset, CronPartitionTimetable, PartitionedAssetTimetable, RollingMapper, StartOfDayMapper } from 'partiflow';
+import { localPipelines } from 'partiflow/testing';
+import { describe, expect, test } from 'vitest';
+import { consumer, DAYS, days, feed, journal, single, stateOf } from '../pipelines.js';
+import { lasting, passMinutes } from '../slow-work.js';
+
+const KEYS = days('2026-03', 3);
+const [FIRST, , LAST] = KEYS;
+const flows = new Asset('flows', { partitions: new CronPartitionTimetable('@daily', DAYS) });
+const dates = { startDate: FIRST, endDate: LAST };
+
+function chain(id: string, work, { assets = flows, dependsOnPast = true } = {}) {
+  return single(id, { schedule: new PartitionedAssetTimetable({ assets }), dependsOnPast, ...dates }, work);
+}
+
+async function builtFor(dags, take) {
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  await feed(local, 'flows', KEYS);
+  await passMinutes(local, 120);
+  take();
+  return local;
+}
+
+describe('a report on three days of flows and the closing balance', () => {
+  async function built(dependsOnPast) {
+    const { work, take, broken } = journal();
+    const threeDays = new RollingMapper({ upstreamMapper: new StartOfDayMapper(), size: 3 });
+    const mappers = { partitionMapperConfig: { flows: threeDays } };
+    const dags = [
+      chain('balance', lasting(10, { finish: work }), { dependsOnPast }),
+      consumer('report', [flows, new Asset('balance')], undefined, mappers, work),
+    ];
+    return { local: await builtFor(dags, take), take, broken };
+  }
+
+  test('runs once after a correction of the first day, when that has reached the balance', async () => {
+    const { local, take } = await built(true);
+    await feed(local, 'flows', [FIRST]);
+    expect(await local.explain('report', LAST)).toMatchObject({ state: 'stale', waitsFor: { dagId: 'balance' } });
+    await passMinutes(local, 120);
+    expect(take()).toEqual(['balance 03-01', 'balance 03-02', 'balance 03-03', 'report 03-03']);
+  });
+
+  test('is blocked by the first day of the balance if that fails on the correction', async () => {
+    const { local, broken } = await built(true);
+    broken.add('balance 03-01');
+    await feed(local, 'flows', [FIRST]);
+    await passMinutes(local, 120);
+    expect(await local.explain('report', LAST)).toMatchObject({
+      state: 'stale',
+      blockedBy: [{ dagId: 'balance', key: FIRST }],
+    });
+  });
+
+  test('is mixed while the later days of the balance only mark themselves stale', async () => {
+    const { local } = await built('mark-stale');
+    await feed(local, 'flows', [FIRST]);
+    await passMinutes(local, 120);
+    expect(await local.explain('report', LAST)).toMatchObject({
+      state: 'stale',
+      reason: expect.stringContaining('mixed'),
+    });
+    await local.rebuildStale({ dagId: 'balance' });
+    await passMinutes(local, 120);
+    expect(await stateOf(local, 'report', LAST)).toBe('built');
+  });
+});
+
+describe('a report on two running totals of the same flows', () => {
+  const report = (work) => consumer('report', [new Asset('fast'), new Asset('slow')], undefined, {}, work);
+
+  test.each([
+    ['is slow', () => [chain('slow', lasting(10))]],
+    [
+      'has a slow DAG before it',
+      () => [
+        consumer('clean', flows, undefined, {}, lasting(10)),
+        chain('slow', undefined, { assets: new Asset('clean') }),
+      ],
+    ],
+  ])('runs each day once after a correction, if one of them %s', async (_, slow) => {
+    const { work, take } = journal();
+    const local = await builtFor([chain('fast', undefined), ...slow(), report(work)], take);
+    await feed(local, 'flows', [FIRST]);
+    expect(take()).toEqual([]);
+    await passMinutes(local, 120);
+    expect(take().sort()).toEqual(['report 03-01', 'report 03-02', 'report 03-03']);
+  });
+
+  test('does not wait for an earlier day that failed on no change', async () => {
+    const { work, take, broken } = journal();
+    const local = await builtFor([chain('fast', undefined), chain('slow', work), report(work)], take);
+    broken.add('slow 03-01');
+    await local.trigger('slow', { partitionKey: FIRST }).then(local.settle);
+    await feed(local, 'flows', [LAST]);
+    expect(take()).toEqual(['slow 03-01', 'slow 03-03', 'report 03-03']);
+  });
+});
