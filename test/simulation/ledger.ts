@@ -122,6 +122,8 @@ export class Ledger {
   readonly unchanged = new Set<string>();
   /** By the name of the partition. */
   private readonly lastBuilds = new Map<string, { dagId: string; id: string; runId: string | null }>();
+  /** By DAG, start and segment, which a change of zone leaves alone. */
+  private readonly lastBuildIds = new Map<string, string>();
   /** By DAG and build. */
   private readonly builds = new Map<string, readonly ReadInput[]>();
   /** Of each asset partition that a run has promised to publish, by run id. */
@@ -230,6 +232,12 @@ export class Ledger {
     return inputs.map((input) => ({ ...input, name: versionOf(input), cell: nameIn(input.asset, input.key) }));
   }
 
+  /** The same for the last build of a window, be that a run's or a mark's. */
+  inputsAt(dagId: string, start: number, segment: string | null) {
+    const buildId = this.lastBuildIds.get(`${dagId} ${start} ${segment}`);
+    return this.inputsOf({ dagId, partition: { buildId } } as Part);
+  }
+
   /** What a mark or an adoption stands on, if that is the last to have built the partition. */
   inputsOfMark(name: string) {
     const last = this.lastBuilds.get(name);
@@ -280,12 +288,13 @@ export class Ledger {
     if (state === 'skipped' && latest?.state === 'skipped') this.skippedTasks.set(runId, taskId);
   }
 
-  private notePartition(dagId: string, { id, key, built, last, approval }: Partition) {
+  private notePartition(dagId: string, { id, key, start, segment, built, last, approval }: Partition) {
     if (last?.adoptionId && last.id !== this.lastBuilds.get(nameIn(dagId, key))?.id) {
       this.lineage.noteAdoption(`${dagId} ${id}`, () => this.standsOn(dagId, last.id), this.world.step);
       this.adoptions.set(nameIn(dagId, key), this.world.step);
     }
     if (last) this.lastBuilds.set(nameIn(dagId, key), { dagId, ...last });
+    if (last) this.lastBuildIds.set(`${dagId} ${start} ${segment}`, last.id);
     if (built?.runId === null) this.marked.add(`${dagId} ${id}`);
     if (approval?.state === 'declined') this.approvals.noteDecline(nameIn(dagId, key), approval.by.reason);
   }

@@ -7,9 +7,9 @@ import type { Random } from './random.js';
 
 /** The same partitions fail and the same events come, once as time passes and once in backfills. Lists what differs. */
 export async function compareLiveWithBackfilled(random: Random, given: readonly Node[]) {
-  // Two go by when an input comes, which is the very thing that differs. A run of several partitions fails whole.
+  // Deadlines and `mark-stale` go by when an input comes, which is the very thing that differs. A run of several partitions fails whole.
   const alike = { perRun: 1, deadline: null, onLateData: 'rerun', needsApproval: false, isBackfilled: true } as const;
-  const nodes = given.map((node) => ({ ...node, ...alike }));
+  const nodes = given.map((node) => ({ ...node, ...alike, past: node.past && ('rerun' as const) }));
   const faulty = new Set(
     nodes
       .flatMap(cellsOf)

@@ -1,6 +1,6 @@
 // Faults are put into the engine, one at a time, to show that the simulation finds them.
 import { expect, test, vi } from 'vitest';
-import { simulateMixes } from './mixes.js';
+import { simulateMixes } from './mixes/simulate.js';
 import { type Options, simulate } from './simulate.js';
 
 const fault = vi.hoisted(() => ({ name: '' }));

@@ -8,7 +8,7 @@ import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { simulateMixes } from './mixes.js';
+import { simulateMixes } from './mixes/simulate.js';
 import { addUp, simulate } from './simulate.js';
 import { simulateTasks } from './tasks/simulate.js';
 

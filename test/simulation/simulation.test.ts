@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { simulateMixes } from './mixes.js';
+import { simulateMixes } from './mixes/simulate.js';
 import { addUp, type Options, simulate } from './simulate.js';
 import { FAULTS } from './world.js';
 
