@@ -177,6 +177,7 @@ export class Dependencies {
       const isTainted = this.isTainted(previous);
       if (
         this.isWithdrawn(previous) ||
+        this.hasSkippedOverBadData(previous) ||
         this.holdsWithdrawnWindow(previous) ||
         (isTainted && state === 'stale') ||
         ['failed', 'missing', 'waiting'].includes(state)
@@ -201,7 +202,8 @@ export class Dependencies {
     const isByOrder = earlier.some((each) =>
       this.runsOf(each).some(({ backfill, runId }) => backfill || this.ledger.orders.leavesOut(runId, cell.node.id)),
     );
-    return this.isWithdrawn(cell) || past === 'mark-stale' || (past !== null && isByOrder);
+    if (this.isWithdrawn(cell) || this.hasSkippedOverBadData(cell)) return true;
+    return past === 'mark-stale' || (past !== null && isByOrder);
   }
 
   /** A person has declined it, and it has neither run nor had a new input since. */
@@ -219,6 +221,13 @@ export class Dependencies {
   isWithdrawn(cell: Cell) {
     const newest = this.newest(cell);
     return newest !== undefined && this.ledger.withdrawn.has(versionOf(newest));
+  }
+
+  /** It was withdrawn before it had any version, and a run has skipped. */
+  hasSkippedOverBadData(cell: Cell) {
+    const { start } = windowOf(cell);
+    const isOwn = (each) => each.asset === cell.node.id && each.start === start && each.segment === cell.segment;
+    return [...this.ledger.versions.values()].find(isOwn)?.version === 0 && this.hasSkipped(cell);
   }
 
   /** It has no data of its own, and what another time zone built for part of its window is withdrawn. */

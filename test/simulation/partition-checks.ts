@@ -127,6 +127,7 @@ export class PartitionChecks {
     const { state, reason } = explanation;
     if (state === 'built' || state === 'partial' || reason.startsWith('It was marked')) return null;
     if (state === 'failed') return this.faultInFailure(cell);
+    if (state === 'skipped' && this.dependencies.hasSkippedOverBadData(cell)) return 'it has left bad data in place';
     if (state === 'skipped') return !this.dependencies.hasSkipped(cell) && 'no run of it skipped';
     if (this.dependencies.isDeclined(cell) || (await this.mayWait(cell))) return null;
     if (state === 'stale' && this.dependencies.isLeftStale(cell)) return null;

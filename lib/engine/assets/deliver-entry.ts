@@ -83,9 +83,9 @@ export async function deliverEntry(
   const { outbox, name, parsed } = located;
   if (mayWait && (isUnfit(engine, located) || (name.id !== '' && !parsed))) return { looks: 0, isHeld: true };
   const receipt = await publishTogether(engine, located);
-  if (receipt.version === 0) return { looks: 0 };
-  if (isUnfit(engine, located)) await rejectAsUnfit(engine, located, receipt.version);
-  const refusals = after === undefined && !outbox.cause ? await refusalsOf(engine, located) : [];
+  const hasVersion = receipt.version > 0;
+  if (hasVersion && isUnfit(engine, located)) await rejectAsUnfit(engine, located, receipt.version);
+  const refusals = hasVersion && after === undefined && !outbox.cause ? await refusalsOf(engine, located) : [];
   const isHeld = mayWait && refusals.some(([, { kind }]) => kind === 'failed');
   for (const [link, refusal] of refusals)
     if (!mayWait || refusal.kind === 'filtered')

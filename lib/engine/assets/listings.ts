@@ -87,6 +87,8 @@ export function listingsFor(engine: Engine, news: News): Listing<Addressed>[] {
   const { graph } = engine;
   const { asset } = news.outbox;
   const { consumers, producers } = graph.asset(asset);
+  const ofProducers = news.receipt.withdrawal ? producers.map((id) => producerLook(news, graph.dag(id))) : [];
+  if (news.receipt.version === 0) return ofProducers;
   const ofConsumer = (dag: DagNode): Listing<Addressed> =>
     async function* (_, after) {
       const reference = dag.references.find((each) => each.asset === asset && each.kind === 'asOf');
@@ -109,7 +111,7 @@ export function listingsFor(engine: Engine, news: News): Listing<Addressed>[] {
   return [
     ...consumers.map((id) => ofConsumer(graph.dag(id))),
     ...awaitedAs.map((topic) => (_: Engine, after: string | undefined) => waiterLooks(engine, news, topic, after)),
-    ...(news.receipt.withdrawal ? producers.map((id) => producerLook(news, graph.dag(id))) : []),
+    ...ofProducers,
   ];
 }
 

@@ -150,8 +150,10 @@ export function compareInputs(found: Pick<Facts, 'dag' | 'matches' | 'references
 }
 
 /** Leaves out the versions that the partition's last build is about to replace. */
-export function deliveredOutlets({ last }: Partition, outlets: readonly Input[]): Input[] {
-  return outlets.filter(({ asset, version, outboxId }) => version > 0 && outboxId >= ownEntry(last?.outboxes, asset));
+export function deliveredOutlets({ last, outcome }: Partition, outlets: readonly Input[]): Input[] {
+  // A first run may have written bad data and made no version. A run that skips leaves that in place.
+  const counts = ({ version }: Input): boolean => version > 0 || outcome === 'skipped';
+  return outlets.filter((outlet) => counts(outlet) && outlet.outboxId >= ownEntry(last?.outboxes, outlet.asset));
 }
 
 export function outletWithdrawal(partition: Partition, outlets: readonly Input[]): Withdrawal | null {

@@ -238,3 +238,24 @@ test('the days after one whose run fails once it has published are stale, and fo
   await local.rerun('balance', '2026-03-01').then(local.settle);
   expect(take()).toEqual([...runs(1, 1), ...runs(1, 3)]);
 });
+
+test('a day that skips after its first run wrote from bad data is stale, and holds the day after', async () => {
+  const [first, second] = days('2026-03', 2);
+  let skips = false;
+  const schedule = new api.PartitionedAssetTimetable({ assets: external('flows', '@daily', DAYS) });
+  const work = lasting(10, { start: ({ skip }) => skips && skip() });
+  const local = await localPipelines([single('balance', { schedule, dependsOnPast: true, startDate: first }, work)], {
+    now: '2026-03-03T12:00Z',
+  });
+  await feed(local, 'flows', [first]);
+  await local.invalidate('flows', { partitionKey: first });
+  await local.advanceTo('2026-03-03T13:00Z');
+  skips = true;
+  await feed(local, 'flows', [first]);
+  skips = false;
+  await feed(local, 'flows', [second]);
+  expect(await statesOf(local, 'balance', { to: second })).toEqual(['stale', 'waiting']);
+  await local.mark('balance', first, 'skipped');
+  await local.advanceTo('2026-03-03T14:00Z');
+  expect(await statesOf(local, 'balance', { to: second })).toEqual(['skipped', 'built']);
+});

@@ -37,6 +37,10 @@ function isBad(content: Content): boolean {
   return content.data.isInvalidated || (content.read.some(isBad) && content.data.lastRead.some(isBad));
 }
 
+function mayBeBad({ read, data }: Content): boolean {
+  return data.isInvalidated || [...read, ...data.lastRead].some(mayBeBad);
+}
+
 export class Tables {
   private readonly contents = new Map<string, Content>();
   private readonly builds = new Map<string, Build>();
@@ -108,7 +112,11 @@ export class Tables {
   mark(shape: Shape, key: string, isPublished: boolean) {
     const { id: asset, codeVersion } = shape;
     const read = this.followedBy(asset, key);
-    this.builds.set(placeOf({ asset, key }), { read, codeVersion, accepted: read.filter(isBad) });
+    // The partition before is withdrawn as a whole, by any of its outlets.
+    const partsOf = (input: Content) =>
+      input.asset === asset ? outletsOf(shape).flatMap((outlet) => this.contentsOf(outlet, [input.key])) : [input];
+    const accepted = read.filter((input) => partsOf(input).some(mayBeBad));
+    this.builds.set(placeOf({ asset, key }), { read, codeVersion, accepted });
     for (const outlet of outletsOf(shape)) this[isPublished ? 'write' : 'confirm'](outlet, key);
   }
 
@@ -179,7 +187,7 @@ export class Tables {
     return read.filter((each) => places.includes(placeOf(each)));
   }
 
-  /** A place whose data one input has and another has in another version, both as they were written and as they were last confirmed. */
+  /** A place that two inputs hold in different versions, both as they were written and as they were last confirmed. */
   private mixIn(asset: string, key: string, read: readonly Content[]) {
     const [asWritten, asConfirmed] = [(each) => each.read, ({ data }) => data.agreesWith].map((readOf) => {
       const sourcesOf = (content: Content): Content[] => [
