@@ -206,7 +206,7 @@ export class PartitionChecks {
       .concat(snapshotsFor(cell))
       .flatMap((input) => {
         const publications = this.publicationsOf(nameOf(input));
-        return seen.get(nameOf(input)) === publications.length ? [] : publications;
+        return seen.get(nameOf(input)) === publications.length ? this.repeatsSinceForcedRun(cell, input) : publications;
       });
     if (unseen.some(({ runId, isAdopted }) => isAdopted || this.ledger.orders.mayLeaveOut(runId, cell.node)))
       return true;
@@ -219,6 +219,14 @@ export class PartitionChecks {
         return true;
     }
     return false;
+  }
+
+  /** A run that did not wait may have met a reload, and then even the same data is new to it. */
+  private repeatsSinceForcedRun(cell: Cell, input: Cell) {
+    const { ledger } = this;
+    const isForced = ({ cause, launch }: Part) => cause === 'manual' || cause === 'deadline' || launch > 1;
+    const since = ledger.runsOf(nameOf(cell)).some(isForced) ? ledger.freshStarts.get(nameOf(cell)) : Infinity;
+    return (ledger.publications.get(nameOf(input)) ?? []).filter(({ step }) => step > since);
   }
 
   private publicationsOf(name: string) {
