@@ -197,8 +197,8 @@ function withOutcome(
   const codeVersion = run.hasMixedCode ? 'several at once' : run.plan?.codeVersion;
   const last = { ...stored.last, codeVersion, outboxes, letsContinue: passedOver !== undefined || undefined };
   const isBuilt = outcome === 'built';
-  // A rerun from a task writes new data under the same build, which the partitions after the run have not seen.
-  const repeat = run.redone && part === lastPartition(run) ? `#${run.launch}` : '';
+  // A rerun may write new data under the same build, which the partitions after the run have not seen.
+  const repeat = (run.redone || outcome === 'failed') && part === lastPartition(run) ? `#${run.launch}` : '';
   const hasWritten = outcome !== 'failed' || Object.values(outboxes ?? {}).some((id) => id > last.since);
   return {
     ...stored,

@@ -259,3 +259,20 @@ test('a day that skips after its first run wrote from bad data is stale, and hol
   await local.advanceTo('2026-03-03T14:00Z');
   expect(await statesOf(local, 'balance', { to: second })).toEqual(['skipped', 'built']);
 });
+
+test('a day that is triggered behind a failed one runs again when a rerun publishes the rest of that', async () => {
+  const { work, take, broken } = journal();
+  const { schedule } = producer('balance', '@daily', DAYS).options;
+  const balance = api.dag('balance', { schedule, dependsOnPast: true, startDate: '2026-03-01' }, ({ task }) => {
+    const load = task('load', { outlets: [new api.Asset('balance')] }, () => {});
+    task('sum', { after: [load], outlets: [new api.Asset('totals')] }, work);
+  });
+  broken.add('balance 03-01');
+  const local = await localPipelines([balance], { now: '2026-03-03T12:00Z' });
+  await local.trigger('balance', { partitionKey: '2026-03-02' }).then(local.settle);
+  await local.trigger('balance', { partitionKey: '2026-03-02' }).then(local.settle);
+  broken.clear();
+  take();
+  await local.rerun('balance', '2026-03-01').then(local.settle);
+  expect(take()).toEqual(runs(1, 2));
+});
