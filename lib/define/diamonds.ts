@@ -1,8 +1,7 @@
 // Finds where one change can reach a consumer by more than one way.
 
 import { append, unique } from '../common/collections.js';
-import { type Mapping, route } from '../partitions/mapping/mapping.js';
-import type { ParsedKey } from '../partitions/partitioning.js';
+import { targetsOf } from '../partitions/mapping/mapping.js';
 import type { AssetNode, DagNode, Edge, Graph } from './graph.js';
 import { inputsOf, outletsOf } from './links.js';
 
@@ -149,9 +148,4 @@ function spreads({ edges }: DagNode, asset: string): boolean {
   const members = mapping.to.samples(SAMPLES).flatMap((target) => mapping.members(target).slice(-1));
   const sources = [...mapping.from.samples(SAMPLES), ...members.flatMap(({ source }) => (source ? [source] : []))];
   return sources.some((source) => new Set(targetsOf(mapping, source).map(String)).size > 1);
-}
-
-function targetsOf(mapping: Mapping, source: ParsedKey): ParsedKey[] {
-  const routing = route(mapping, source);
-  return routing.kind === 'routes' ? routing.routes.map(({ target }) => target) : [];
 }

@@ -5,9 +5,11 @@ import { mapInParallel } from '../../common/collections.js';
 import { type Diamond, isBuiltFrom } from '../../define/diamonds.js';
 import type { DagNode, Graph } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
-import { route } from '../../partitions/mapping/mapping.js';
+import { targetsOf } from '../../partitions/mapping/mapping.js';
 import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
-import type { Partition } from '../model/partition.js';
+import type { Facts } from '../model/facts.js';
+import type { Hold } from '../model/holds.js';
+import { hasRun, isBusy, type Partition } from '../model/partition.js';
 import { hasData, type Input, type Version } from '../model/version.js';
 import { assetPartitionOf, ofAsset } from '../store/layout.js';
 import type { Range } from '../store/read.js';
@@ -15,6 +17,9 @@ import type { Transaction } from '../store/transaction.js';
 import { addressOfStored } from './address.js';
 import { readUnsettled } from './at-work.js';
 import { neighbourOf } from './neighbours.js';
+import { readPartitions } from './read-members.js';
+import { holdOn } from './reloads.js';
+import { listsItsSources } from './sources.js';
 
 /** The chains of a diamond, as far as they can mix one partition's inputs. */
 export class Chains {
@@ -24,6 +29,7 @@ export class Chains {
 
   constructor(
     graph: Graph,
+    private readonly consumer: DagNode,
     private readonly diamond: Diamond,
     private readonly inputs: readonly Input[],
   ) {
@@ -78,11 +84,14 @@ export class Chains {
         for (const { source } of mapping.members(target)) if (source) this.reach(asset, mapping.from.timeOf(source));
   }
 
-  private reachTargets({ spec, edges }: DagNode): void {
+  private reachTargets({ spec, edges, references }: DagNode): void {
+    // A snapshot that the consumer chooses too may be of any age, and a change to it reaches every later partition.
+    const isShared = (asset: string): boolean => this.consumer.references.some((each) => each.asset === asset);
+    for (const { asset } of references.filter((each) => each.kind === 'asOf' && !isShared(each.asset)))
+      for (const outlet of outletsOf(spec)) this.reach(outlet, this.firsts.get(asset) ?? Infinity);
     for (const { asset, mapping } of edges.filter((edge) => edge.mapping.to.timeline && !edge.usesFunction))
-      for (const routing of this.firstKey(asset, mapping.from).map((source) => route(mapping, source)))
-        for (const { target } of routing.kind === 'routes' ? routing.routes : [])
-          for (const outlet of outletsOf(spec)) this.reach(outlet, mapping.to.timeOf(target));
+      for (const target of this.firstKey(asset, mapping.from).flatMap((source) => targetsOf(mapping, source)))
+        for (const outlet of outletsOf(spec)) this.reach(outlet, mapping.to.timeOf(target));
   }
 
   private firstOf({ spec }: DagNode): number {
@@ -95,9 +104,35 @@ export class Chains {
 
   /** Any one segment gives the times. */
   private firstKey(asset: string, partitioning: Partitioning | null): ParsedKey[] {
-    const start = this.firsts.get(asset);
-    return start !== undefined && partitioning?.timeline ? partitioning.keysAt(start).slice(0, 1) : [];
+    const start = this.firsts.get(asset) ?? Infinity;
+    return start < Infinity && partitioning?.timeline ? partitioning.keysAt(start).slice(0, 1) : [];
   }
+}
+
+/** Through offsets, an input can feed an earlier partition of the DAG itself, and pass over the one in between. */
+export async function findOwnEarlier(tx: Transaction, facts: Facts): Promise<Hold[]> {
+  const { dag, name, partition, previous, differences } = facts;
+  const { partitioning } = dag;
+  if (!partitioning || !previous || previous.isInSameRun || !hasRun(partition)) return [];
+  const fed = [...differences.changed, ...differences.added].flatMap((input) => {
+    const mapping = dag.edges.find((edge) => edge.asset === input.asset && listsItsSources(edge))?.mapping;
+    const source = mapping?.from.parseId(input.id);
+    const ids = (mapping && source ? targetsOf(mapping, source) : [])
+      .filter((target) => partitioning.segmentOf(target) === name.segment)
+      .map((target) => partitioning.idOf(target));
+    return ids.includes(previous.name.id) ? [] : ids.filter((id) => id < previous.name.id).map((id) => ({ id, input }));
+  });
+  const stored = await readPartitions(
+    tx,
+    dag,
+    fed.map(({ id }) => id),
+  );
+  return fed.flatMap(({ id, input }) => {
+    const earlier = stored.get(id);
+    const hasFailedOnIt = earlier?.outcome === 'failed' && String(earlier.last?.since) > input.outboxId;
+    if (!earlier || !hasRun(earlier) || !(isBusy(earlier) || hasFailedOnIt)) return [];
+    return holdOn({ input, dag, partition: earlier }, 'upstream', isBusy(earlier) ? 'busy' : 'failed');
+  });
 }
 
 async function versionsAmiss(tx: Transaction, dagId: string, asset: string, range: Range): Promise<Version[]> {

@@ -69,7 +69,7 @@ async function dataOf(
   dag: DagNode,
   partition: Partition,
   isInSameRun: boolean,
-): Promise<Pick<Previous, 'builds' | 'withdrawal'>> {
+): Promise<Pick<Previous, 'builds' | 'changes' | 'withdrawal'>> {
   const { id, last } = partition;
   if (!last || isMarkedSkipped(partition)) return { builds: [], withdrawal: null };
   const own = buildOf(dag.id, id, last);
@@ -82,6 +82,7 @@ async function dataOf(
   );
   return {
     builds: uniqueBy([own, ...earlier], ({ buildId }) => buildId),
+    changes: record?.changes,
     withdrawal: record?.withdrawal ?? last.withdrawal ?? outletWithdrawal(partition, outlets),
   };
 }

@@ -13,7 +13,7 @@ import { newId } from '../store/ids.js';
 import { BACKFILLS, dueWorkOf, partitionAt } from '../store/layout.js';
 import { startOver, Transaction } from '../store/transaction.js';
 import { type Address, addressOfStored, buildOf } from './address.js';
-import { Chains } from './chains.js';
+import { Chains, findOwnEarlier } from './chains.js';
 import { readOutlets } from './own-records.js';
 import { loadChoices } from './references.js';
 import { findReloads, holdOn, type Produced, readProducers } from './reloads.js';
@@ -26,7 +26,8 @@ export async function findLag(tx: Transaction, facts: Facts): Promise<Omit<Lag, 
   const inputs = currentInputs(facts).filter((input) => !withdrawalOf(input));
   const produced = await readProducers(tx, inputs);
   const reloads = await findReloads(tx, produced);
-  const lagging = diamond && reloads.length === 0 ? await trace(tx, diamond, inputs, produced) : reloads;
+  const traced = diamond && reloads.length === 0 ? await trace(tx, facts.dag, diamond, inputs, produced) : reloads;
+  const lagging = [...traced, ...(await findOwnEarlier(tx, facts))];
   return { lagging, depth: diamond?.depth ?? 1, readAt };
 }
 
@@ -49,13 +50,14 @@ interface Search {
 
 async function trace(
   tx: Transaction,
+  consumer: DagNode,
   diamond: Diamond,
   inputs: readonly Input[],
   direct: readonly Produced[],
 ): Promise<Hold[]> {
   const { graph } = tx.engine;
   const newest = joinChanges(inputs.filter(({ asset }) => diamond.assets.has(asset)).map(({ changes }) => changes));
-  const search = { diamond, newest, chains: new Chains(graph, diamond, inputs), seen: new Set<string>() };
+  const search = { diamond, newest, chains: new Chains(graph, consumer, diamond, inputs), seen: new Set<string>() };
   const lagging = direct.filter(({ input }) => mayLag(graph, search, input));
   const found = await climb(tx, search, lagging);
   if (found.some(isWait)) return found;

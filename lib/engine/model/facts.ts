@@ -9,7 +9,7 @@ import type { Bounds } from '../../partitions/time/timeline.js';
 import type { Hold } from './holds.js';
 import type { InputCount } from './input-counts.js';
 import { hasRun, type Partition } from './partition.js';
-import { type BuildRef, type Input, type ReadInput, sourceKey, withdrawalOf } from './version.js';
+import { type BuildRef, type Changes, type Input, type ReadInput, sourceKey, withdrawalOf } from './version.js';
 import type { Withdrawal } from './views.js';
 
 /** A partition's inputs on one edge. */
@@ -40,6 +40,8 @@ export interface Previous {
   readonly withdrawal: Withdrawal | null;
   /** The builds that made its data, which a later partition stands on. */
   readonly builds: readonly BuildRef[];
+  /** The changes that have flowed into its last build. */
+  readonly changes?: Changes;
   readonly isBeyondSkipped: boolean;
   /** It lies before the DAG's time, or its time was built under an earlier cron. */
   readonly isExcused: boolean;

@@ -56,7 +56,8 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
   const isMixed = Boolean(upstream?.lagging.length);
   if (hasRecord(ref)) {
     const followed = followedInputs(dag);
-    const changes = joinChanges(current.filter(({ asset }) => followed.includes(asset)).map((input) => input.changes));
+    const sources = [...current.filter(({ asset }) => followed.includes(asset)), previous];
+    const changes = joinChanges(sources.map((source) => source?.changes));
     const isIncomplete = isMixed || matches.some(({ missing }) => missing.length > 0);
     await saveBuild(tx, ref, { inputs, changes: isIncomplete ? asIncomplete(changes) : changes, withdrawal });
   }

@@ -54,6 +54,12 @@ export function route(mapping: Mapping, source: ParsedKey): Routing {
   }
 }
 
+/** None if the mapper refuses the key. */
+export function targetsOf(mapping: Mapping, source: ParsedKey): ParsedKey[] {
+  const routing = route(mapping, source);
+  return routing.kind === 'routes' ? routing.routes.map(({ target }) => target) : [];
+}
+
 /** Equal for equal keys, and quicker to make than an id. */
 export function identityOf(parsed: ParsedKey): string {
   return parsed.join('\u001f');

@@ -1,12 +1,20 @@
 // Diamonds in which a change moves along `dependsOnPast`, through partitions that are no inputs of the last DAG.
-import { Asset, CronPartitionTimetable, PartitionedAssetTimetable, RollingMapper, StartOfDayMapper } from 'partiflow';
+import {
+  Asset,
+  asOf,
+  CronPartitionTimetable,
+  OffsetMapper,
+  PartitionedAssetTimetable,
+  RollingMapper,
+  StartOfDayMapper,
+} from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
 import { describe, expect, test } from 'vitest';
-import { consumer, DAYS, days, feed, journal, single, stateOf } from '../pipelines.js';
+import { consumer, DAYS, days, external, feed, journal, single, stateOf } from '../pipelines.js';
 import { lasting, passMinutes } from '../slow-work.js';
 
 const KEYS = days('2026-03', 3);
-const [FIRST, , LAST] = KEYS;
+const [FIRST, SECOND, LAST] = KEYS;
 const flows = new Asset('flows', { partitions: new CronPartitionTimetable('@daily', DAYS) });
 const dates = { startDate: FIRST, endDate: LAST };
 
@@ -96,4 +104,54 @@ describe('a report on two running totals of the same flows', () => {
     await feed(local, 'flows', [LAST]);
     expect(take()).toEqual(['slow 03-01', 'slow 03-03', 'report 03-03']);
   });
+});
+
+test('a chain that also reads the flows of two days before runs each day once after a correction', async () => {
+  const { work, take } = journal();
+  const schedule = new PartitionedAssetTimetable({
+    assets: flows,
+    defaultPartitionMapper: new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-2, 0] }),
+  });
+  const balance = single('balance', { schedule, dependsOnPast: true, ...dates }, lasting(10, { finish: work }));
+  const local = await localPipelines([balance], { now: '2026-04-01T00:00Z' });
+  await feed(local, 'flows', ['2026-02-27', '2026-02-28', ...KEYS]);
+  await passMinutes(local, 120);
+  take();
+  await feed(local, 'flows', [FIRST]);
+  await passMinutes(local, 120);
+  expect(take()).toEqual(['balance 03-01', 'balance 03-02', 'balance 03-03']);
+});
+
+test('a report is mixed if the chain has carried a correction forward that its other input lacks', async () => {
+  const before = new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-1] });
+  const dags = [
+    chain('balance', undefined),
+    consumer('clean', flows, undefined, { onLateData: 'mark-stale' }),
+    consumer('report', [new Asset('balance'), new Asset('clean')], undefined, {
+      partitionMapperConfig: { clean: before },
+    }),
+  ];
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  await feed(local, 'flows', [FIRST, LAST, SECOND, SECOND]);
+  expect(await local.explain('report', LAST)).toMatchObject({
+    state: 'stale',
+    reason: expect.stringContaining('mixed'),
+  });
+});
+
+test('a report waits for a chain that read a corrected day of its window as a snapshot', async () => {
+  const { work, take } = journal();
+  const trades = external('trades', '@daily', DAYS);
+  const twoDays = new RollingMapper({ upstreamMapper: new StartOfDayMapper(), size: 2 });
+  const dags = [
+    chain('balance', lasting(10), { assets: [trades, asOf(flows)] }),
+    consumer('report', [flows, new Asset('balance')], undefined, { partitionMapperConfig: { flows: twoDays } }, work),
+  ];
+  const local = await builtFor(dags, take);
+  await feed(local, 'trades', KEYS);
+  await passMinutes(local, 120);
+  take();
+  await feed(local, 'flows', [FIRST]);
+  await passMinutes(local, 120);
+  expect(take()).toEqual(['report 03-02', 'report 03-03']);
 });
