@@ -93,6 +93,8 @@ export class Tables {
     const { read: all = [], accepted = [] } = this.buildOf(asset, key) ?? {};
     const read = all.filter((each) => !accepted.includes(each));
     const before = this.contents.get(place);
+    // What a run on bad data overwrites is withdrawn with it.
+    if (before && read.some(isBad)) before.data.isInvalidated = true;
     const isSame = dataVersion && before?.data.version === dataVersion && ![before, ...read].some(isBad);
     const data = Object.assign(isSame ? before.data : { version: dataVersion }, { lastRead: read, agreesWith: all });
     this.contents.set(place, { asset, key, read, data });
@@ -136,7 +138,7 @@ export class Tables {
     // A run on bad data publishes nothing, and only withdraws a version that was good.
     const wasGood = (input: Content) =>
       read.some((each) => placeOf(each) === placeOf(input) && !accepted.includes(each));
-    const isKnown = (input: Content) => !isBad(input) || wasGood(input);
+    const isKnown = (input: Content) => !mayBeBad(input) || wasGood(input);
     const unread = now.find((input) => isKnown(input) && !read.some(({ data }) => data === input.data));
     const bad = read.find((input) => isBad(input) && !accepted.includes(input));
     if (mix) return `it mixes two versions of ${mix}`;
