@@ -7,6 +7,7 @@ import type { DagNode, Graph } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
 import { targetsOf } from '../../partitions/mapping/mapping.js';
 import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
+import { isFromOlderCalendar } from '../model/coverage.js';
 import type { Facts } from '../model/facts.js';
 import type { Hold } from '../model/holds.js';
 import { hasRun, isBusy, type Partition } from '../model/partition.js';
@@ -74,6 +75,7 @@ export class Chains {
     const segments = new Set(fed.map(({ segment }) => segment));
     return [...near, ...far]
       .filter((version) => hasData(version) && Number(version.start) <= last)
+      .filter((version) => partitioning.parseId(version.id) && !isFromOlderCalendar(partitioning, version))
       .filter(({ segment }) => segment === null || segments.has(null) || segments.has(segment))
       .map((version) => ({ ...version, asset }));
   }

@@ -155,3 +155,19 @@ test('a report waits for a chain that read a corrected day of its window as a sn
   await passMinutes(local, 120);
   expect(take()).toEqual(['report 03-02', 'report 03-03']);
 });
+
+test('a report does not wait for a failed partition of the chain in a segment that a deploy has removed', async () => {
+  const { work, broken } = journal();
+  const threeDays = new RollingMapper({ upstreamMapper: new StartOfDayMapper(), size: 3 });
+  const inRegions = external('flows', '@daily', { ...DAYS, segments: ['eu'] });
+  const local = await localPipelines([chain('balance', work, { assets: inRegions })], { now: '2026-04-01T00:00Z' });
+  await feed(local, 'flows', [`eu|${FIRST}`]);
+  broken.add('balance eu|03-01');
+  await feed(local, 'flows', [`eu|${FIRST}`]);
+  await local.redeploy([
+    chain('balance', work),
+    consumer('report', [flows, new Asset('balance')], undefined, { partitionMapperConfig: { flows: threeDays } }),
+  ]);
+  await feed(local, 'flows', KEYS);
+  expect([await stateOf(local, 'balance', LAST), await stateOf(local, 'report', LAST)]).toEqual(['built', 'built']);
+});
