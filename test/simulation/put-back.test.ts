@@ -29,8 +29,11 @@ vi.mock('../../lib/engine/model/version.js', async (original) => {
 
 test('it finds a mix that a mixed run has hidden from its readers', async () => {
   fault.name = 'mix';
+  const plain = { dependsOnPast: undefined, partitionsPerRun: undefined, minutes: 0, hasDataVersion: false };
+  const steer = { ...plain, onLateData: 'mark-stale' } as const;
   let violation: string | undefined;
-  for (let seed = 1; seed <= 1_000 && !violation; seed++) [violation] = (await simulateMixes(seed)).violations;
+  for (let seed = 1; seed <= 1_000 && !violation; seed++)
+    [violation] = (await simulateMixes(seed, { steer })).violations;
   expect(violation).toMatch(/mixes two versions/);
 });
 

@@ -12,10 +12,15 @@ const STEPS = 20;
 /** In minutes, for every partition to run in turn. */
 const LONG_ENOUGH = 240;
 
-export async function simulateMixes(seed: number, { trace }: Pick<Options, 'trace'> = {}) {
+interface MixOptions extends Pick<Options, 'trace'> {
+  /** Steers every seed towards one kind of trouble. */
+  readonly steer?: Partial<Shape>;
+}
+
+export async function simulateMixes(seed: number, { trace, steer }: MixOptions = {}) {
   const random = new Random(`mixes ${seed}`);
   const { roots, shapes } = randomShapes(random);
-  const tables = new Tables(shapes);
+  const tables = new Tables(shapes.map((shape) => ({ ...shape, ...steer })));
   const scene = { random, roots, tables, trace, isCalm: random.chance(0.5) };
   const local = await localPipelines(dagsOf(scene), { now: '2026-04-01T00:00Z' });
   const operator = new Operator(local, scene);
