@@ -21,7 +21,7 @@ import type { Engine } from '../ports.js';
 import { dependentEntry, hasRecord } from '../store/builds.js';
 import { expiry } from '../store/expiry.js';
 import { newId } from '../store/ids.js';
-import { assetPartitionOf, indexPrefix, ofAsset, ofDag, type Ref, receiptOf } from '../store/layout.js';
+import { assetPartitionOf, indexPrefix, ofAsset, ofDag, partitionAt, type Ref, receiptOf } from '../store/layout.js';
 import { read } from '../store/read.js';
 import type { Outbox, OutboxEntry, Receipt } from '../store/records.js';
 import { checkRenames } from '../store/renames.js';
@@ -177,7 +177,7 @@ async function published(
     (partial || !good.partial);
   const changes = changesOf(asset, previous, lineage, !isSameData);
   if (good && isSameData) {
-    noteEarlierBuild(tx, asset, good);
+    await noteEarlierBuild(tx, asset, good);
     return notedOnBuild(tx, asset, { ...good, outboxId, stoodOn, changes });
   }
   return notedOnBuild(tx, asset, {
@@ -218,10 +218,14 @@ function notedOnBuild(tx: Transaction, asset: string, record: Version): Version 
 }
 
 /** Lets the withdrawal of the version find the later partitions that followed the build which it stood on so far. */
-function noteEarlierBuild(tx: Transaction, asset: string, { id, version, stoodOn }: Version): void {
+async function noteEarlierBuild(tx: Transaction, asset: string, { id, version, stoodOn }: Version): Promise<void> {
+  if (!stoodOn) return;
   const { graph } = tx.engine;
-  if (stoodOn && graph.hasDag(stoodOn.dagId) && graph.dag(stoodOn.dagId).spec.dependsOnPast)
-    tx.put(ofAsset(asset).earlierBuilds(id, version).at(stoodOn.buildId), stoodOn);
+  const { dagId, partitionId, buildId } = stoodOn;
+  // A deploy may have dropped `dependsOnPast` since. Only a partition that was built under it has a generation.
+  const isChained = graph.hasDag(dagId) && graph.dag(dagId).spec.dependsOnPast;
+  if (isChained || (await tx.peek(partitionAt(dagId, partitionId)))?.generation)
+    tx.put(ofAsset(asset).earlierBuilds(id, version).at(buildId), stoodOn);
 }
 
 function withdrawn(previous: Version | undefined, update: AssetUpdate, cause: NonNullable<Outbox['cause']>): Version {

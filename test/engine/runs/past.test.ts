@@ -276,3 +276,16 @@ test('a day that is triggered behind a failed one runs again when a rerun publis
   await local.rerun('balance', '2026-03-01').then(local.settle);
   expect(take()).toEqual(runs(1, 2));
 });
+
+test('a withdrawal reaches the days after, although a deploy dropped dependsOnPast before a rebuild gave the same data', async () => {
+  const same = ({ outlet }) => {
+    outlet(new api.Asset('balance')).dataVersion = 'same';
+  };
+  const balance = (options) => producer('balance', '@daily', DAYS, { startDate: '2026-03-01', ...options }, same);
+  const local = await localPipelines([balance({ dependsOnPast: true })], { now: '2026-03-03T12:00Z' });
+  await local.settle();
+  await local.redeploy([balance({})]);
+  await local.trigger('balance', { partitionKey: '2026-03-01' }).then(local.settle);
+  await local.invalidate('balance', { partitionKey: '2026-03-01' }).then(local.settle);
+  expect(await statesOf(local, 'balance')).toEqual(all('stale', 2));
+});
