@@ -164,7 +164,8 @@ async function published(
   // A build whose outbox was delayed must not hide the one that followed it, nor its own withdrawal.
   if (previous && previous.outboxId > outboxId) {
     if (good?.dataVersion !== undefined) return good;
-    const later = { ...previous, version, position, changes: { ...previous.changes, [asset]: position } };
+    const changes = { ...previous.changes, [asset]: position };
+    const later = { ...previous, version, position, changes, lateOutboxId: outboxId };
     const withdrawal =
       withdrawalOf(previous) ??
       (later.stoodOn && !later.skipped && (await guardedBuild(tx, later.stoodOn))?.withdrawal);

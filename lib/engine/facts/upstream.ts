@@ -159,7 +159,8 @@ async function lagOf(tx: Transaction, search: Search, produced: Produced, source
   const unread = sources.filter((source) => versions.get(sourceKey(source)) !== source.version);
   if (unread.length === 0) return isBehindPrevious ? behind : [];
   if (state) return [holdOn(produced, 'upstream', state)];
-  for (const { asset, outboxId: workId, stoodOn } of uniqueBy(unread, ({ outboxId }) => outboxId)) {
+  const announced = unread.map((source) => ({ ...source, workId: source.lateOutboxId ?? source.outboxId }));
+  for (const { asset, workId, stoodOn } of uniqueBy(announced, (each) => each.workId)) {
     const owner = stoodOn?.dagId ?? null;
     if (await tx.get(dueWorkOf(owner).at(workId))) return [{ kind: 'event', asset, owner, workId }];
   }

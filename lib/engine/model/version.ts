@@ -36,6 +36,8 @@ export interface Version extends Content {
   readonly dataVersion?: string;
   /** The newest outbox to publish or invalidate the partition. An older outbox that comes late changes no content. */
   readonly outboxId: string;
+  /** Set if such an older outbox made this version. That one tells the consumers. */
+  readonly lateOutboxId?: string;
   /** Where the version's event is in the asset's log. Positions sort in the order of publication. */
   readonly position?: string;
   /** Left out for a version from outside. */

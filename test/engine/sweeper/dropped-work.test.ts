@@ -1,5 +1,5 @@
 // Work that the fast path drops at an awkward moment, and that the sweeper must still finish.
-import { Asset, type Dag, dag, Pool, poll } from 'partiflow';
+import { Asset, asOf, type Dag, dag, Pool, poll } from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MINUTE, SECOND } from '../../../lib/common/time.js';
@@ -191,4 +191,33 @@ test('a version that is still on its way when a mark accepts it for another wind
   await sweep(next, { schedules: false, grace: 0 });
   expect((await operations.assetPartitions('load', { partitionKey: DAY })).items).toMatchObject([{ version: 1 }]);
   expect(await keysRun(operations, 'clean')).toEqual([]);
+});
+
+test('the last DAG of a diamond waits while a version from a late outbox has yet to reach the DAG in between', async () => {
+  const dags = [
+    producer('load', '@daily', DAYS, { startDate: DAY, endDate: DAY }),
+    consumer('clean', 'load'),
+    consumer('report', [new Asset('clean'), asOf(new Asset('load'))]),
+  ];
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  let refused = 'asset#load';
+  const { commit } = MemoryStore.prototype;
+  const outage = vi.spyOn(MemoryStore.prototype, 'commit').mockImplementation(function (writes) {
+    const isRefused = writes.some(({ key }) => key.pk.startsWith(refused));
+    return isRefused ? Promise.reject(new Error('Throttled')) : commit.call(this, writes);
+  });
+  onTestFinished(() => outage.mockRestore());
+  await local.trigger('load', { partitionKey: DAY });
+  await local.settle().catch(nothing);
+  refused = 'nothing';
+  await local.settle();
+  await local.trigger('load', { partitionKey: DAY }).then(local.settle);
+  refused = 'dag#clean#';
+  await passMinutes(local, 10).catch(nothing);
+  await local.settle().catch(nothing);
+  expect((await local.assetPartitions('load', { partitionKey: DAY })).items).toMatchObject([{ version: 2 }]);
+  expect(await keysRun(local, 'report')).toEqual([DAY]);
+  outage.mockRestore();
+  await passMinutes(local, 60);
+  expect([await keysRun(local, 'report'), await stateOf(local, 'report', DAY)]).toEqual([[DAY, DAY], 'built']);
 });
