@@ -88,8 +88,8 @@ export class Ledger {
   readonly freshStarts = new Map<string, number>();
   /** The step at which a run of each partition last succeeded. */
   readonly successes = new Map<string, number>();
-  /** The ids of runs that have succeeded, whatever became of a rerun. */
-  readonly succeeded = new Set<string>();
+  /** By run id: the plan under which it last succeeded, whatever became of a rerun. */
+  readonly succeeded = new Map<string, RunRecord['plan']>();
   readonly events: (EventRecord & {
     asset: string;
     name: string;
@@ -384,7 +384,7 @@ export class Ledger {
       if (this.calls.some((call) => call.runId === runId)) this.breaks.set(runId, world.step);
     }
     if (state === 'running' && before?.state !== 'running') this.launches.set(runId, world.step);
-    if (state === 'success') this.succeeded.add(runId);
+    if (state === 'success') this.succeeded.set(runId, run.plan);
     this.runs.set(runId, run);
     return started.filter(({ partition }) => partition.id !== '');
   }

@@ -80,7 +80,8 @@ export class PartitionChecks {
     if (fault) return fault;
     if (!run) return !/^It was (marked|adopted)/.test(explanation.reason) && 'no run built it';
     if (!ledger.outlets.has(runId)) return 'it published nothing';
-    const calls = run.plan.tasks.map(({ id }) =>
+    const { tasks } = (run.isTakenBack && ledger.succeeded.get(runId)) || run.plan;
+    const calls = tasks.map(({ id }) =>
       ledger.calls.findLast((call) => call.runId === runId && call.taskId === id && call.hasSucceeded),
     );
     if (calls.includes(undefined)) return 'some of its tasks never succeeded';
