@@ -39,6 +39,11 @@ export function isBuiltFrom(graph: Graph, asset: string, origin: string): boolea
   return originsOf(graph, graph.asset(asset)).has(origin);
 }
 
+/** Whether the asset is `origin` itself, or built from it. */
+export function comesFrom(graph: Graph, asset: string, origin: string): boolean {
+  return asset === origin || isBuiltFrom(graph, asset, origin);
+}
+
 /** The other outlets of the asset's producers. One run changes them together. */
 export function siblingsOf(graph: Graph, asset: string): string[] {
   const producers = graph.hasAsset(asset) ? graph.asset(asset).producers : [];
@@ -101,7 +106,7 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
 
 function findAbreast(graph: Graph, dags: readonly DagNode[], assets: ReadonlySet<string>): Set<string> {
   const isFedBy = (dag: DagNode, asset: string): boolean =>
-    followedInputs(dag).some((input) => input === asset || isBuiltFrom(graph, input, asset));
+    followedInputs(dag).some((input) => comesFrom(graph, input, asset));
   const chains = dags.filter(({ spec }) => spec.dependsOnPast);
   const groups = [...assets].map((asset) => chains.filter((chain) => isFedBy(chain, asset)));
   const abreast = unique(groups.filter(({ length }) => length > 1).flat());

@@ -31,24 +31,24 @@ export async function findAtWork(tx: Transaction, dag: DagNode): Promise<Hold[]>
 export async function readUnsettled(
   tx: Transaction,
   dagId: string,
-  range: Range = {},
+  { range, mostRuns = MOST_READ }: { range?: Range; mostRuns?: number },
 ): Promise<{ runs: RunRecord[]; troubles: Entry<PartitionState>[] }> {
   const { slots, queue, runs, troubles } = ofDag(dagId);
   const [running, queued, held] = await Promise.all([
     tx.peek(slots),
-    readEntries(tx.engine, queue, {}, MOST_READ),
+    readEntries(tx.engine, queue, {}, mostRuns),
     readEntries(tx.engine, troubles, { ...range, reverse: true }, MOST_READ),
   ]);
   const runIds = [...(running?.running ?? []).map(({ runId }) => runId), ...queued.map(({ value }) => value)];
-  const open = await Promise.all(runIds.slice(0, MOST_READ).map((runId) => tx.peek(runs.at(runId))));
+  const open = await Promise.all(runIds.slice(0, mostRuns).map((runId) => tx.peek(runs.at(runId))));
   return { runs: open.filter((run) => run !== undefined), troubles: held };
 }
 
 async function firstAtWork(tx: Transaction, { id: dagId }: DagNode): Promise<Hold[]> {
   const { engine } = tx;
-  const { runs, troubles } = await readUnsettled(tx, dagId);
+  const { runs, troubles } = await readUnsettled(tx, dagId, { mostRuns: 1 });
   const ids = [
-    ...runs.slice(0, 1).map((run) => lastPartition(run).id),
+    ...runs.map((run) => lastPartition(run).id),
     ...troubles.flatMap(({ sk, value }) => (value === 'failed' ? [] : sk)),
   ];
   const stored = await Promise.all(ids.map((id) => tx.peek(partitionAt(dagId, id))));

@@ -2,12 +2,12 @@
 // come. So a diamond's last DAG also has to look at earlier partitions, which are no inputs of it.
 
 import { mapInParallel } from '../../common/collections.js';
-import { type Diamond, isBuiltFrom } from '../../define/diamonds.js';
+import { comesFrom, type Diamond } from '../../define/diamonds.js';
 import type { DagNode, Graph } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
 import { targetsOf } from '../../partitions/mapping/mapping.js';
 import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
-import { isFromOlderCalendar } from '../model/coverage.js';
+import { isOfToday } from '../model/coverage.js';
 import type { Facts } from '../model/facts.js';
 import type { Hold } from '../model/holds.js';
 import { hasRun, isBusy, type Partition } from '../model/partition.js';
@@ -59,7 +59,7 @@ export class Chains {
     const { partitioning, spec } = dag;
     const outlets = outletsOf(spec).filter((each) => diamond.assets.has(each));
     const isFed = ({ asset }: Input): boolean =>
-      diamond.chained.has(asset) && outlets.some((each) => each === asset || isBuiltFrom(tx.engine.graph, asset, each));
+      diamond.chained.has(asset) && outlets.some((each) => comesFrom(tx.engine.graph, asset, each));
     const fed = this.inputs.filter(isFed);
     const last = fed.reduce((latest, { start }) => Math.max(latest, start ?? -Infinity), -Infinity) - 1;
     const [asset] = outlets;
@@ -74,8 +74,7 @@ export class Chains {
     ]);
     const segments = new Set(fed.map(({ segment }) => segment));
     return [...near, ...far]
-      .filter((version) => hasData(version) && Number(version.start) <= last)
-      .filter((version) => partitioning.parseId(version.id) && !isFromOlderCalendar(partitioning, version))
+      .filter((version) => hasData(version) && Number(version.start) <= last && isOfToday(partitioning, version))
       .filter(({ segment }) => segment === null || segments.has(null) || segments.has(segment))
       .map((version) => ({ ...version, asset }));
   }
@@ -138,7 +137,7 @@ export async function findOwnEarlier(tx: Transaction, facts: Facts): Promise<Hol
 }
 
 async function versionsAmiss(tx: Transaction, dagId: string, asset: string, range: Range): Promise<Version[]> {
-  const { runs, troubles } = await readUnsettled(tx, dagId, range);
+  const { runs, troubles } = await readUnsettled(tx, dagId, { range });
   const ids = [...runs.map(({ partitions }) => partitions[0].id), ...troubles.map(({ sk }) => sk)];
   const versions = await mapInParallel(ids, (id) => tx.peek(assetPartitionOf(asset, id)));
   return versions.filter((version) => version !== undefined);

@@ -1,6 +1,6 @@
 // Which of a DAG's partitions ought to exist by now.
 import type { DagNode, Edge, Graph } from '../../define/graph.js';
-import { route } from '../../partitions/mapping/mapping.js';
+import { targetsOf } from '../../partitions/mapping/mapping.js';
 import { type Bounds, UNBOUNDED } from '../../partitions/time/timeline.js';
 
 /** Gaps count from the start date or, without one, from first deployment. */
@@ -55,10 +55,7 @@ export function latestDue(graph: Graph, dag: DagNode, now: number, byAsset: Map<
 /** The start of the latest partition that the sources which start at this time are known to reach. */
 export function latestTarget({ mapping }: Edge, start: number): number {
   let latest = -Infinity;
-  for (const source of mapping.from.keysAt(start)) {
-    const routing = route(mapping, source);
-    for (const { target } of routing.kind === 'routes' ? routing.routes : [])
-      latest = Math.max(latest, mapping.to.timeOf(target));
-  }
+  for (const source of mapping.from.keysAt(start))
+    for (const target of targetsOf(mapping, source)) latest = Math.max(latest, mapping.to.timeOf(target));
   return latest;
 }

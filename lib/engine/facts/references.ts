@@ -4,7 +4,7 @@ import type { PartitionedDag } from '../../define/graph.js';
 import { followsTogether, inputsOf } from '../../define/links.js';
 import { goesBySegment, type ReferenceNode } from '../../define/references.js';
 import type { PartitionName } from '../../partitions/partitioning.js';
-import { isFromOlderCalendar } from '../model/coverage.js';
+import { isOfToday } from '../model/coverage.js';
 import type { Choice } from '../model/facts.js';
 import { hasRun, isBusy, type Partition } from '../model/partition.js';
 import { hasData, type Input, type Version } from '../model/version.js';
@@ -50,8 +50,7 @@ async function chooseVersion(
 }
 
 function canBeChosen({ from }: ReferenceNode, version: Version): boolean {
-  const isOfToday = from.parseId(version.id) !== null && !isFromOlderCalendar(from, version);
-  return hasData(version) && !version.isForgotten && isOfToday;
+  return hasData(version) && !version.isForgotten && isOfToday(from, version);
 }
 
 /** Whether a partition of the asset is among those that the consumer's chooses from. */

@@ -2,7 +2,7 @@
 // which another input has, and stops at the nearest partition that is going to pass that change on.
 
 import { mapInParallel, unique, uniqueBy } from '../../common/collections.js';
-import { type Diamond, diamondOf, followedInputs, isBuiltFrom, siblingsOf } from '../../define/diamonds.js';
+import { comesFrom, type Diamond, diamondOf, followedInputs, isBuiltFrom, siblingsOf } from '../../define/diamonds.js';
 import type { DagNode, Graph } from '../../define/graph.js';
 import { currentInputs, type Facts, type Lag } from '../model/facts.js';
 import { type Hold, isPartitionHold } from '../model/holds.js';
@@ -70,8 +70,7 @@ async function trace(
 function mayLag(graph: Graph, { diamond, newest }: Search, { asset, changes }: Input): boolean {
   const isWithin = graph.asset(asset).producers.some((id) => diamond.dags.has(id));
   const lacks = (origin: string): boolean =>
-    isBuiltFrom(graph, asset, origin) ||
-    siblingsOf(graph, origin).some((sibling) => sibling === asset || isBuiltFrom(graph, asset, sibling));
+    isBuiltFrom(graph, asset, origin) || siblingsOf(graph, origin).some((sibling) => comesFrom(graph, asset, sibling));
   return diamond.chained.has(asset) || (isWithin && mayLackChanges(changes, newest).some(lacks));
 }
 

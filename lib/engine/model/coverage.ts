@@ -9,6 +9,11 @@ export function isFromOlderCalendar({ timeline }: Partitioning, { start, end }: 
   return !timeline.calendar.has(start) || timeline.calendar.next(start) !== end;
 }
 
+/** Whether today's definitions have this partition, with this window. */
+export function isOfToday(partitioning: Partitioning, name: PartitionName): boolean {
+  return partitioning.parseId(name.id) !== null && !isFromOlderCalendar(partitioning, name);
+}
+
 /** Tells whether a partition's whole window lies within these partitions, as a day does within its 24 hours. */
 export function coverageOf(built: readonly Window[]): (partition: Window) => boolean {
   const stretches = new Map<string | null, [start: number, end: number][]>();

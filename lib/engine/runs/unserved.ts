@@ -1,6 +1,6 @@
 // A run that starts does the work of its partition's other requests too. These are the exceptions.
 
-import { isBuiltFrom } from '../../define/diamonds.js';
+import { comesFrom } from '../../define/diamonds.js';
 import type { DagNode, Graph } from '../../define/graph.js';
 import { inputsOf, outletsOf } from '../../define/links.js';
 import { isLeftOut, type LeftOut } from '../model/left-out.js';
@@ -21,9 +21,7 @@ export function unservedBy(graph: Graph, run: RunRecord, requests: readonly Requ
 
 function isDownstream(graph: Graph, { spec }: DagNode, producerId: string): boolean {
   const outlets = outletsOf(graph.dag(producerId).spec);
-  return inputsOf(spec).some((input) =>
-    outlets.some((outlet) => input === outlet || isBuiltFrom(graph, input, outlet)),
-  );
+  return inputsOf(spec).some((input) => outlets.some((outlet) => comesFrom(graph, input, outlet)));
 }
 
 /** Whether new data or the clock made the request. */
