@@ -22,10 +22,12 @@ it('a start that is killed is repeated under its key, and cancel stops the job a
     expect((await project.run('show', 'query')).stdout).toContain('Query: https://example.com/q1'),
   );
 
-  expect(await project.run('cancel', 'query', runId)).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('They are stopped'),
-  });
+  // The other process stops the job, and could do so before the command first looks at the run.
+  project.write('hold cancel q1 cancelled');
+  const cancelling = project.start('cancel', 'query', runId);
+  await cancelling.says('Stopping its jobs');
+  project.remove('hold cancel q1 cancelled');
+  expect(await cancelling.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('They are stopped') });
   expect((await other.ended).code).toBe(0);
   const [start, , again, , cancel, ...loads] = project.traced();
   expect([again, cancel, loads.sort()]).toEqual([start, 'cancel q1 cancelled', ['load a', 'load b', 'load c']]);
