@@ -3,10 +3,10 @@
 
 import { mapInParallel } from '../../common/collections.js';
 import { comesFrom, type Diamond } from '../../define/diamonds.js';
+import { firstSourceFrom, firstTargetFrom } from '../../define/earliest.js';
 import type { DagNode, Graph } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
 import { targetsOf } from '../../partitions/mapping/mapping.js';
-import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
 import { isOfToday } from '../model/coverage.js';
 import type { Facts } from '../model/facts.js';
 import type { Hold } from '../model/holds.js';
@@ -79,10 +79,8 @@ export class Chains {
       .map((version) => ({ ...version, asset }));
   }
 
-  private reachSources({ spec, edges, partitioning }: DagNode): void {
-    for (const target of outletsOf(spec).flatMap((asset) => this.firstKey(asset, partitioning)))
-      for (const { asset, mapping } of edges.filter((edge) => edge.mapping.from.timeline))
-        for (const { source } of mapping.members(target)) if (source) this.reach(asset, mapping.from.timeOf(source));
+  private reachSources(dag: DagNode): void {
+    for (const edge of dag.edges) this.reach(edge.asset, firstSourceFrom(edge, this.firstOf(dag)));
   }
 
   private reachTargets({ spec, edges, references }: DagNode): void {
@@ -90,9 +88,10 @@ export class Chains {
     const isShared = (asset: string): boolean => this.consumer.references.some((each) => each.asset === asset);
     for (const { asset } of references.filter((each) => each.kind === 'asOf' && !isShared(each.asset)))
       for (const outlet of outletsOf(spec)) this.reach(outlet, this.firsts.get(asset) ?? Infinity);
-    for (const { asset, mapping } of edges.filter((edge) => edge.mapping.to.timeline && !edge.usesFunction))
-      for (const target of this.firstKey(asset, mapping.from).flatMap((source) => targetsOf(mapping, source)))
-        for (const outlet of outletsOf(spec)) this.reach(outlet, mapping.to.timeOf(target));
+    for (const edge of edges) {
+      const first = firstTargetFrom(edge, this.firsts.get(edge.asset) ?? Infinity);
+      for (const outlet of outletsOf(spec)) this.reach(outlet, first);
+    }
   }
 
   private firstOf({ spec }: DagNode): number {
@@ -101,12 +100,6 @@ export class Chains {
 
   private reach(asset: string, start: number): void {
     if (this.diamond.assets.has(asset)) this.firsts.set(asset, Math.min(start, this.firsts.get(asset) ?? start));
-  }
-
-  /** Any one segment gives the times. */
-  private firstKey(asset: string, partitioning: Partitioning | null): ParsedKey[] {
-    const start = this.firsts.get(asset) ?? Infinity;
-    return start < Infinity && partitioning?.timeline ? partitioning.keysAt(start).slice(0, 1) : [];
   }
 }
 

@@ -171,3 +171,20 @@ test('a report does not wait for a failed partition of the chain in a segment th
   await feed(local, 'flows', KEYS);
   expect([await stateOf(local, 'balance', LAST), await stateOf(local, 'report', LAST)]).toEqual(['built', 'built']);
 });
+
+test("a report waits for the chain's first day although its window begins before the chain's start date", async () => {
+  const { work, take } = journal();
+  const fourDays = new RollingMapper({ upstreamMapper: new StartOfDayMapper(), size: 4 });
+  const dags = [
+    chain('balance', lasting(10)),
+    consumer('report', [flows, new Asset('balance')], undefined, { partitionMapperConfig: { flows: fourDays } }, work),
+  ];
+  const local = await builtFor(dags, take);
+  await feed(local, 'flows', ['2026-02-28']);
+  await passMinutes(local, 60);
+  take();
+  await feed(local, 'flows', [FIRST]);
+  expect(take()).toEqual([]);
+  await passMinutes(local, 60);
+  expect([take(), await stateOf(local, 'report', LAST)]).toEqual([['report 03-03'], 'built']);
+});
