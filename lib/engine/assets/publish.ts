@@ -162,15 +162,8 @@ async function published(
   const good = previous?.version && !withdrawalOf(previous) ? previous : undefined;
   if (good && outbox.isAdoption) return { ...good, ...nameIn(name) };
   // A build whose outbox was delayed must not hide the one that followed it, nor its own withdrawal.
-  if (previous && previous.outboxId > outboxId) {
-    if (good?.dataVersion !== undefined) return good;
-    const changes = { ...previous.changes, [asset]: position };
-    const later = { ...previous, version, position, changes, lateOutboxId: outboxId };
-    const withdrawal =
-      withdrawalOf(previous) ??
-      (later.stoodOn && !later.skipped && (await guardedBuild(tx, later.stoodOn))?.withdrawal);
-    return withdrawal ? withWithdrawal(later, withdrawal, version) : notedOnBuild(tx, asset, later);
-  }
+  if (previous && previous.outboxId > outboxId)
+    return good?.dataVersion === undefined ? publishedLate(tx, previous, update, lineage) : good;
   const isSameData =
     dataVersion !== undefined &&
     good?.dataVersion === dataVersion &&
@@ -192,9 +185,25 @@ async function published(
     position,
     stoodOn,
     changes,
-    withdrawals: previous?.version ? previous.withdrawals : undefined,
+    withdrawals: previous?.version ? previous.withdrawals?.filter((each) => each.version > 0) : undefined,
     origin: previous?.origin,
   });
+}
+
+async function publishedLate(
+  tx: Transaction,
+  previous: Version,
+  { outboxId, outbox: { asset, partial, skipped } }: AssetUpdate,
+  { stoodOn, position }: Lineage,
+): Promise<Version> {
+  const version = previous.version + 1;
+  const changes = { ...previous.changes, [asset]: position };
+  const later = { ...previous, version, position, changes, lateOutboxId: outboxId };
+  const early = previous.skipped && !skipped && withdrawalOf(previous, 0);
+  if (early) return withWithdrawal({ ...later, partial, skipped, stoodOn }, early, version);
+  const withdrawal =
+    withdrawalOf(previous) ?? (later.stoodOn && !later.skipped && (await guardedBuild(tx, later.stoodOn))?.withdrawal);
+  return withdrawal ? withWithdrawal(later, withdrawal, version) : notedOnBuild(tx, asset, later);
 }
 
 /** New data is itself a change, unless a change upstream accounts for it. */
@@ -243,13 +252,15 @@ function withdrawn(previous: Version | undefined, update: AssetUpdate, cause: No
     outboxId: isOvertaken ? previous.outboxId : outboxId,
     ...(outbox.isForgotten && { isForgotten: true }),
   };
-  return record.skipped ? record : withWithdrawal(record, withdrawal, record.version);
+  // A skipped version has no data to withdraw, but an earlier run's version may still be on its way.
+  return withWithdrawal(record, withdrawal, record.skipped ? 0 : record.version);
 }
 
 function withWithdrawal(record: Version, withdrawal: Withdrawal, version: number): Version {
   if (withdrawalOf(record, version)) return record;
   const all = [...(record.withdrawals ?? []).filter((each) => each.version > 0), { ...withdrawal, version }];
-  return { ...record, withdrawals: all.sort((a, b) => a.version - b.version).slice(-WITHDRAWALS_KEPT) };
+  all.sort((a, b) => a.version - b.version);
+  return { ...record, withdrawals: version === 0 ? all : all.slice(-WITHDRAWALS_KEPT) };
 }
 
 /** An old version may be too old for the record's short list, and still have something standing on it. */

@@ -28,10 +28,12 @@ export function shareIfAsked(tx: Transaction, asset: string, id: string, record:
     skipped,
     window: start === null || end === null ? null : { start: toIso(start), end: toIso(end) },
     segment,
-    withdrawals: (record.withdrawals ?? []).map((each) => ({
-      version: each.version,
-      reason: clip(reasonOf(each), LONGEST_REASON),
-    })),
+    withdrawals: (record.withdrawals ?? [])
+      .filter((each) => each.version > 0 || version === 0)
+      .map((each) => ({
+        version: each.version,
+        reason: clip(reasonOf(each), LONGEST_REASON),
+      })),
     forgotten: record.isForgotten || undefined,
   };
   send(tx, { type: 'Asset Shared', detail: { id, asset, partitionKey, metadata, dataVersion, origin } });

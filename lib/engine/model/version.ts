@@ -43,7 +43,7 @@ export interface Version extends Content {
   /** Left out for a version from outside. */
   readonly stoodOn?: BuildRef;
   readonly changes?: Changes;
-  /** The last few of the partition's versions that were withdrawn, which may include this one. */
+  /** The last few of the partition's versions that were withdrawn, which may include this one. Version 0 is data yet to come. */
   readonly withdrawals?: readonly (Withdrawal & { readonly version: number })[];
   /** The key was a mistake, so `latest` and `asOf` pass over it. */
   readonly isForgotten?: boolean;

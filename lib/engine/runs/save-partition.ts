@@ -54,7 +54,8 @@ export async function savePartition(tx: Transaction, facts: Facts, stamp?: strin
   const closesAlert = partition.hasAlert && isSettled(state);
   if (closesAlert) tx.delete(alertOf(dag.id, name.id));
   if (name.id !== '') indexTrouble(tx, dag, name.id, stored, state);
-  for (const { input, reason } of failures) tx.afterCommit(() => rejectUnmapped(tx.engine, dag.id, input, reason));
+  // The commit drops the request that met the failure, so the rejection, whose replay asks again, is stored first.
+  for (const { input, reason } of failures) await rejectUnmapped(tx.engine, dag.id, input, reason);
   tx.put(ref, {
     ...partition,
     ...(!hasRun(partition) && name),

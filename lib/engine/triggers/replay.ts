@@ -10,6 +10,7 @@ import type { RejectionRecord } from '../store/records.js';
 import { transact } from '../store/transaction.js';
 import { type Act, subjectOf } from '../work/history.js';
 import { PLAIN_OUTBOX } from '../work/outbox.js';
+import { forgetOccasion, occasionOf } from '../work/rejections.js';
 import { acceptEvent } from './external-events.js';
 import { acceptSharedEvent, isSubscribed } from './shared-events.js';
 
@@ -27,6 +28,8 @@ export async function replayRejection(engine: Engine, id: string, act?: Act): Pr
     if (!found) return refuse(`The DAG ${quote(dagId)} no longer takes this partition of ${quote(asset)}. Dismiss it.`);
     const { input, mapped } = found;
     if (mapped.kind !== 'routes') return refuse(mapped.reason);
+    // The mapper may fail again, in one of these looks or a later one.
+    await forgetOccasion(engine, occasionOf(engine, asset, partitionId, input.version, dagId));
     const news = {
       outbox: { ...PLAIN_OUTBOX, kind: 'outbox', asset },
       name: input,

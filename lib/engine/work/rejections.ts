@@ -61,6 +61,11 @@ export async function rejectionOn(engine: Engine, occasion: Occasion): Promise<R
   return id ? read(engine, REJECTIONS.at(id)) : undefined;
 }
 
+/** After this, a new refusal on the same occasion is recorded again. */
+export function forgetOccasion(engine: Engine, occasion: Occasion): Promise<void> {
+  return transact(engine, async (tx) => tx.delete(REJECTION_RECEIPTS.at(digest(occasion))));
+}
+
 export type Unmapped = VersionRef & Pick<PartitionName, 'key'>;
 
 /** A consumer's mapper has refused a version. */

@@ -1,7 +1,7 @@
 // Work that the fast path drops at an awkward moment, and that the sweeper must still finish.
 import { Asset, asOf, type Dag, dag, Pool, poll } from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MINUTE, SECOND } from '../../../lib/common/time.js';
 import { loadDefinitions } from '../../../lib/define/load.js';
 import { doWork } from '../../../lib/engine/api/due-work.js';
@@ -17,7 +17,7 @@ import { readAll } from '../../../lib/engine/store/read.js';
 import { sweep } from '../../../lib/engine/sweeper/sweep.js';
 import { MemoryStore } from '../../../lib/local/memory/memory-store.js';
 import { VirtualClock } from '../../../lib/local/memory/virtual-clock.js';
-import { consumer, DAYS, external, keysRun, nothing, producer, stateOf } from '../pipelines.js';
+import { consumer, DAYS, external, feed, keysRun, nothing, producer, stateOf } from '../pipelines.js';
 import { passMinutes } from '../slow-work.js';
 
 const DAY = '2026-03-01';
@@ -220,4 +220,75 @@ test('the last DAG of a diamond waits while a version from a late outbox has yet
   outage.mockRestore();
   await passMinutes(local, 60);
   expect([await keysRun(local, 'report'), await stateOf(local, 'report', DAY)]).toEqual([[DAY, DAY], 'built']);
+});
+
+test("a skipped partition's data arrives as withdrawn, if a later run has failed its audit while it was on its way", async () => {
+  const { clock, started, ports } = losingSignals('running');
+  const load = dag('load', { schedule: producer('load', '@daily', DAYS).options.schedule }, ({ task }) => {
+    task('work', { outlets: [new Asset('load')], onFailure: 'invalidate' }, () => {
+      if (started.length > 1) throw new Error('Duplicates');
+    });
+  });
+  const { manifest, code } = loadDefinitions([load]);
+  const engine = createEngine({ manifest, loadCode: async () => code, ports, retention: null, dispatch: handleSignal });
+  const operations = createOperations(engine);
+  const deliverNewestFirst = async () => {
+    for (const due of (await readAll(engine, dueWorkOf('load'))).toReversed()) await doWork(engine, 'load', due);
+  };
+  await operations.mark('load', DAY, 'skipped').then(deliverNewestFirst);
+  for (const index of [0, 1]) {
+    clock.moveTo(clock.now() + SECOND);
+    await operations.trigger('load', { partitionKey: DAY });
+    await stepTask(engine, started[index], 'work');
+    await closeRun(engine, started[index]);
+  }
+  await deliverNewestFirst();
+  expect((await operations.assetPartitions('load', { partitionKey: DAY })).items).toMatchObject([
+    { version: 2, withdrawn: { reason: expect.stringContaining('Duplicates') } },
+  ]);
+});
+
+describe('a mapper that fails on an earlier input while a partition is looked at', () => {
+  async function failedOnce() {
+    const mapper = { isAway: false };
+    const lookUp = (key: string) => {
+      if (mapper.isAway) throw new Error('The look-up table is away.');
+      return key;
+    };
+    const inputs = [external('a', '@daily', DAYS), external('b', '@daily', DAYS)];
+    const report = consumer('report', inputs, undefined, { partitionMapperConfig: { a: lookUp } });
+    const local = await localPipelines([report], { now: '2026-04-01T00:00Z' });
+    await feed(local, 'a', [DAY]);
+    mapper.isAway = true;
+    const replay = async () => {
+      mapper.isAway = false;
+      const { items } = await local.rejected();
+      for (const { id } of items) await local.replay(id).then(local.settle);
+      return items.length;
+    };
+    return { local, mapper, replay };
+  }
+
+  test('is listed as rejected although the first try at that is lost', async () => {
+    const { local, replay } = await failedOnce();
+    const { commit } = MemoryStore.prototype;
+    const outage = vi.spyOn(MemoryStore.prototype, 'commit').mockImplementation(function (writes) {
+      const isRefused = writes.some(({ key }) => key.pk.includes('rejection'));
+      return isRefused ? Promise.reject(new Error('Throttled')) : commit.call(this, writes);
+    });
+    onTestFinished(() => outage.mockRestore());
+    await feed(local, 'b', [DAY]).catch(nothing);
+    outage.mockRestore();
+    await passMinutes(local, 30);
+    expect([await replay(), await stateOf(local, 'report', DAY)]).toEqual([1, 'built']);
+  });
+
+  test('is listed again if it fails again after a replay', async () => {
+    const { local, mapper, replay } = await failedOnce();
+    await feed(local, 'b', [DAY]);
+    await replay();
+    mapper.isAway = true;
+    await feed(local, 'b', [DAY]);
+    expect([await replay(), await keysRun(local, 'report')]).toEqual([1, [DAY, DAY]]);
+  });
 });
