@@ -11,8 +11,8 @@ export interface Diamond {
   readonly dags: ReadonlySet<string>;
   /** Those of the assets that come from a DAG with `dependsOnPast` in the diamond, at any depth. */
   readonly chained: ReadonlySet<string>;
-  /** The DAGs with `dependsOnPast` that carry one change forward side by side, and those that feed them. */
-  readonly abreast: ReadonlySet<string>;
+  /** The DAGs with `dependsOnPast` in which a partition of any age may hold back a change, and those that feed them. */
+  readonly unbounded: ReadonlySet<string>;
   /** The most DAGs that a change passes through. */
   readonly depth: number;
 }
@@ -100,19 +100,21 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
     return true;
   });
   if (dags.length === 0) return null;
-  const abreast = findAbreast(graph, dags, assets);
-  return { assets, dags: new Set(dags.map(({ id }) => id)), chained, abreast, depth: Math.max(...depths.values()) };
+  const unbounded = findUnbounded(graph, dags, assets);
+  return { assets, dags: new Set(dags.map(({ id }) => id)), chained, unbounded, depth: Math.max(...depths.values()) };
 }
 
-function findAbreast(graph: Graph, dags: readonly DagNode[], assets: ReadonlySet<string>): Set<string> {
+/** A second chain carries a change forward without limit, and a user's function may move it to any time. */
+function findUnbounded(graph: Graph, dags: readonly DagNode[], assets: ReadonlySet<string>): Set<string> {
   const isFedBy = (dag: DagNode, asset: string): boolean =>
     followedInputs(dag).some((input) => comesFrom(graph, input, asset));
   const chains = dags.filter(({ spec }) => spec.dependsOnPast);
   const groups = [...assets].map((asset) => chains.filter((chain) => isFedBy(chain, asset)));
-  const abreast = unique(groups.filter(({ length }) => length > 1).flat());
-  const feeding = [...assets].filter((asset) => abreast.some((chain) => isFedBy(chain, asset)));
+  const hasFunction = dags.some(({ edges }) => edges.some((edge) => edge.usesFunction && assets.has(edge.asset)));
+  const unbounded = hasFunction ? chains : unique(groups.filter(({ length }) => length > 1).flat());
+  const feeding = [...assets].filter((asset) => unbounded.some((chain) => isFedBy(chain, asset)));
   const feeders = dags.filter(({ id }) => feeding.some((asset) => graph.asset(asset).producers.includes(id)));
-  return new Set([...abreast, ...feeders].map(({ id }) => id));
+  return new Set([...unbounded, ...feeders].map(({ id }) => id));
 }
 
 /** The DAGs upstream of these assets, producers first, and those among them that read each asset. */
@@ -138,17 +140,17 @@ function ancestryOf(
   return { ancestors: [...ancestors], readers };
 }
 
-/** Whether a partition can have several inputs on the edge. */
+/** Whether a partition can have several inputs on the edge. A user's function may do that, or spread. */
 function gathers({ mapping, usesFunction }: Edge): boolean {
-  if (mapping.wait !== null) return true;
-  const reached = usesFunction ? [] : mapping.from.samples(SAMPLES).flatMap((source) => targetsOf(mapping, source));
+  if (mapping.wait !== null || usesFunction) return true;
+  const reached = mapping.from.samples(SAMPLES).flatMap((source) => targetsOf(mapping, source));
   return [...mapping.to.samples(SAMPLES), ...reached].some((target) => mapping.members(target).length > 1);
 }
 
 /** Whether one partition of the asset can feed several of the DAG's. */
 function spreads({ edges }: DagNode, asset: string): boolean {
   const edge = edges.find((each) => each.asset === asset);
-  if (!edge || edge.usesFunction) return !edge;
+  if (!edge || edge.usesFunction) return true;
   const { mapping } = edge;
   const members = mapping.to.samples(SAMPLES).flatMap((target) => mapping.members(target).slice(-1));
   const sources = [...mapping.from.samples(SAMPLES), ...members.flatMap(({ source }) => (source ? [source] : []))];

@@ -29,7 +29,7 @@ export function shareIfAsked(tx: Transaction, asset: string, id: string, record:
     window: start === null || end === null ? null : { start: toIso(start), end: toIso(end) },
     segment,
     withdrawals: (record.withdrawals ?? [])
-      .filter((each) => each.version > 0 || version === 0)
+      .filter((each) => each.version > 0)
       .map((each) => ({
         version: each.version,
         reason: clip(reasonOf(each), LONGEST_REASON),

@@ -51,7 +51,7 @@ export class Chains {
     const previous = dag.spec.dependsOnPast && (await neighbourOf(tx, addressOfStored(dag, partition), -1));
     if (!last || !previous?.stored?.last || previous.stored.generation === last.previous) return false;
     const isInReach = Number(previous.name.start) >= this.firstOf(dag);
-    return this.diamond.abreast.has(dag.id) || (isInReach && previous.stored.last.since > last.since);
+    return this.diamond.unbounded.has(dag.id) || (isInReach && previous.stored.last.since > last.since);
   }
 
   private async earlierIn(tx: Transaction, dag: DagNode): Promise<Input[]> {
@@ -67,8 +67,8 @@ export class Chains {
     const first = spec.dependsOnPast ? this.firstOf(dag) : Infinity;
     const [near, far] = await Promise.all([
       first <= last ? tx.peekAll(ofAsset(asset).partitions, partitioning.idRange({ first, last })) : [],
-      // Another chain brings changes of any age, so this one is searched by what is amiss, and not by time.
-      diamond.abreast.has(dag.id)
+      // Where no time bounds the search, it goes by what is amiss.
+      diamond.unbounded.has(dag.id)
         ? versionsAmiss(tx, dag.id, asset, partitioning.idRange({ first: -Infinity, last }))
         : [],
     ]);

@@ -4,6 +4,7 @@ import { type DagNode, isPartitioned, type PartitionedDag } from '../../define/g
 import type { ParsedKey } from '../../partitions/partitioning.js';
 import { deliveredOutlets, outletWithdrawal, type Previous } from '../model/facts.js';
 import { blankPartition, isMarkedSkipped, type Partition } from '../model/partition.js';
+import { type BuildRef, withdrawalOf } from '../model/version.js';
 import { ofDag, partitionAt } from '../store/layout.js';
 import type { Transaction } from '../store/transaction.js';
 import { type Address, addressOf, buildOf } from './address.js';
@@ -77,13 +78,15 @@ async function dataOf(
     guardedBuild(tx, own),
     isInSameRun ? [] : readOutlets(tx, dag, id, true),
   ]);
-  const earlier = deliveredOutlets(partition, outlets).flatMap(({ stoodOn }) =>
-    stoodOn?.dagId === dag.id ? stoodOn : [],
-  );
+  const delivered = deliveredOutlets(partition, outlets);
+  const earlier = delivered.flatMap(({ stoodOn }) => (stoodOn?.dagId === dag.id ? stoodOn : []));
+  const withdrawal = record?.withdrawal ?? last.withdrawal;
+  const bad = [withdrawal && own, ...delivered.map((outlet) => withdrawalOf(outlet) && outlet.stoodOn)];
+  const isGood = ({ buildId }: BuildRef): boolean => !bad.some((each) => each?.buildId === buildId);
   return {
-    builds: uniqueBy([own, ...earlier], ({ buildId }) => buildId),
+    builds: uniqueBy([own, ...earlier], ({ buildId }) => buildId).filter(isGood),
     changes: record?.changes,
-    withdrawal: record?.withdrawal ?? last.withdrawal ?? outletWithdrawal(partition, outlets),
+    withdrawal: withdrawal ?? outletWithdrawal(partition, outlets),
   };
 }
 

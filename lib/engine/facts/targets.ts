@@ -2,9 +2,9 @@
 
 import { append } from '../../common/collections.js';
 import { messageOf } from '../../common/errors.js';
-import type { Consumer, Link, PartitionedDag } from '../../define/graph.js';
+import type { Consumer, Edge, Link, PartitionedDag } from '../../define/graph.js';
 import { cleanKey } from '../../partitions/key.js';
-import { identityOf, type Routing, route } from '../../partitions/mapping/mapping.js';
+import { identityOf, type Route, type Routing, route } from '../../partitions/mapping/mapping.js';
 import { partitionsNamed } from '../../partitions/mapping/text-keys.js';
 import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
 import type { Input } from '../model/version.js';
@@ -30,7 +30,7 @@ export async function mapSource({ consumer, edge }: Link, source: ParsedKey): Pr
     if (routing.kind !== 'routes') return routing;
     const targets = new Map<string, ParsedKey>();
     const memberIds = new Map<string, string[]>();
-    for (const { target, memberId } of routing.routes) {
+    for (const { target, memberId } of inOrder(edge, routing.routes)) {
       // Times alone were tried when the definitions were loaded.
       if (!consumer.partitioning.segments) cleanKey(consumer.partitioning.keyOf(target));
       targets.set(identityOf(target), target);
@@ -43,6 +43,11 @@ export async function mapSource({ consumer, edge }: Link, source: ParsedKey): Pr
   } catch (error) {
     return { kind: 'failed', reason: messageOf(error) };
   }
+}
+
+/** A function may list its keys in any order, and under `dependsOnPast` the earliest has to be looked at first. */
+function inOrder({ mapping: { to }, usesFunction }: Edge, routes: readonly Route[]): readonly Route[] {
+  return usesFunction && to.timeline ? routes.toSorted((a, b) => to.timeOf(a.target) - to.timeOf(b.target)) : routes;
 }
 
 /** A DAG's partition as its outlet knows it. */

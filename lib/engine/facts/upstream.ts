@@ -1,22 +1,19 @@
 // Finds what is still on its way through a diamond to one partition. It goes up only from inputs that may lack a change
 // which another input has, and stops at the nearest partition that is going to pass that change on.
 
-import { mapInParallel, unique, uniqueBy } from '../../common/collections.js';
+import { mapInParallel, unique } from '../../common/collections.js';
 import { comesFrom, type Diamond, diamondOf, followedInputs, isBuiltFrom, siblingsOf } from '../../define/diamonds.js';
 import type { DagNode, Graph } from '../../define/graph.js';
-import { currentInputs, type Facts, type Lag } from '../model/facts.js';
+import { currentInputs, type Facts, type Lag, type Match } from '../model/facts.js';
 import { type Hold, isPartitionHold } from '../model/holds.js';
-import { isBusy, isMarkedSkipped, type Partition } from '../model/partition.js';
-import { type Changes, type Input, joinChanges, mayLackChanges, sourceKey, withdrawalOf } from '../model/version.js';
-import { readBuild } from '../store/builds.js';
+import { type Input, joinChanges, mayLackChanges, sourceKey, withdrawalOf } from '../model/version.js';
 import { newId } from '../store/ids.js';
-import { BACKFILLS, dueWorkOf, partitionAt } from '../store/layout.js';
-import { startOver, Transaction } from '../store/transaction.js';
-import { type Address, addressOfStored, buildOf } from './address.js';
+import { Transaction } from '../store/transaction.js';
+import { type Address, addressOfStored } from './address.js';
 import { Chains, findOwnEarlier } from './chains.js';
-import { readOutlets } from './own-records.js';
+import { lagOf, type Search } from './lag.js';
 import { loadChoices } from './references.js';
-import { findReloads, holdOn, type Produced, readProducers } from './reloads.js';
+import { findReloads, type Produced, readProducers } from './reloads.js';
 import { loadMatches } from './sources.js';
 
 export async function findLag(tx: Transaction, facts: Facts): Promise<Omit<Lag, 'unready'>> {
@@ -29,23 +26,6 @@ export async function findLag(tx: Transaction, facts: Facts): Promise<Omit<Lag, 
   const traced = diamond && reloads.length === 0 ? await trace(tx, facts.dag, diamond, inputs, produced) : reloads;
   const lagging = [...traced, ...(await findOwnEarlier(tx, facts))];
   return { lagging, depth: diamond?.depth ?? 1, readAt };
-}
-
-/** It has been asked to run, and is short of a `latest` or `asOf` input. */
-function lacksReference({ active, wait }: Partition): boolean {
-  return !active && wait?.hold?.kind === 'reference';
-}
-
-/** What one search has to go by. */
-interface Search {
-  readonly diamond: Diamond;
-  /** All the changes that the partition's inputs have. */
-  readonly newest: Changes;
-  readonly chains: Chains;
-  /** The versions that it has come to. */
-  readonly seen: Set<string>;
-  /** It has gone on to earlier partitions of the chains. */
-  readonly isEarlier?: boolean;
 }
 
 async function trace(
@@ -120,69 +100,20 @@ async function withSources(
   { assets }: Diamond,
 ): Promise<[Produced, Input[]][]> {
   const addresses = all.map(({ partition }) => addressOfStored(dag, partition));
-  const matches = await loadMatches(
-    tx,
-    dag,
-    addresses.flatMap(({ parsed }) => (parsed ? [parsed] : [])),
+  // A partition that a deploy has done away with has no inputs, although its version may still be one.
+  const targets = addresses.flatMap(({ parsed }) => (parsed ? [parsed] : []));
+  const matches = await loadMatches(tx, dag, targets);
+  const matchesOf = new Map<Address['parsed'], Match[] | undefined>(
+    targets.map((each, index) => [each, matches[index]]),
   );
   const followed = followedInputs(dag).filter((asset) => assets.has(asset));
   const choosesOne = followed.some((asset) => !dag.edges.some((edge) => edge.asset === asset));
   // A guard for each of them would not fit in the commit.
   const unguarded = new Transaction(tx.engine);
   return mapInParallel([...all.entries()], async ([index, produced]) => {
-    const references = choosesOne ? await loadChoices(unguarded, addresses[index] as Address) : [];
-    const inputs = currentInputs({ matches: matches[index] ?? [], references });
+    const address = addresses[index] as Address;
+    const references = choosesOne ? await loadChoices(unguarded, address) : [];
+    const inputs = currentInputs({ matches: matchesOf.get(address.parsed) ?? [], references });
     return [produced, inputs.filter(({ asset }) => followed.includes(asset))];
   });
-}
-
-async function lagOf(tx: Transaction, search: Search, produced: Produced, sources: readonly Input[]): Promise<Hold[]> {
-  const { newest, chains, isEarlier } = search;
-  const { dag, partition } = produced;
-  const { id, outcome, last, built, active, claimedBy } = partition;
-  const isGoingToRun = isBusy(partition) && !lacksReference(partition);
-  const state = isGoingToRun ? 'busy' : outcome === 'failed' ? 'failed' : null;
-  if (claimedBy && (await tx.get(BACKFILLS.at(claimedBy)))?.state === 'running')
-    return [{ kind: 'backfill', id: claimedBy }];
-  // A run has dealt with what it read once it has published, or has ended well without that.
-  const hasDealt = active?.started ? produced.input.outboxId > String(last?.since) : outcome !== 'failed';
-  const isBehindPrevious = !isMarkedSkipped(partition) && (await chains.isBehind(tx, dag, partition));
-  // An earlier partition holds only for a change: one that it lacks, or passes on when its run ends.
-  const mayChange = !isEarlier || isBehindPrevious || (active?.started && hasDealt);
-  if (dag.spec.dependsOnPast && state && mayChange) return [holdOn(produced, 'upstream', state)];
-  if (state && !hasDealt && (await owesOutlet(tx, search, produced))) return [holdOn(produced, 'upstream', state)];
-  const behind = [holdOn(produced, 'upstream', 'behind')];
-  const dealtWith = hasDealt ? last : built;
-  const read = dealtWith ? await readBuild((ref) => tx.peek(ref), buildOf(dag.id, id, dealtWith)) : undefined;
-  const versions = new Map(read?.inputs.map((input) => [sourceKey(input), input.version]));
-  const unread = sources.filter((source) => versions.get(sourceKey(source)) !== source.version);
-  if (unread.length === 0) return isBehindPrevious ? behind : [];
-  if (state) return [holdOn(produced, 'upstream', state)];
-  const announced = unread.map((source) => ({ ...source, workId: source.lateOutboxId ?? source.outboxId }));
-  for (const { asset, workId, stoodOn } of uniqueBy(announced, (each) => each.workId)) {
-    const owner = stoodOn?.dagId ?? null;
-    if (await tx.get(dueWorkOf(owner).at(workId))) return [{ kind: 'event', asset, owner, workId }];
-  }
-  // The event may have reached it since it was read.
-  if ((await tx.peek(partitionAt(dag.id, id)))?.cache?.progress !== partition.cache?.progress) throw startOver();
-  const lacked = mayLackChanges(produced.input.changes, newest).flatMap((origin) => [
-    origin,
-    ...siblingsOf(tx.engine.graph, origin),
-  ]);
-  const isReplacing = (source: Input): boolean =>
-    dag.references.some(({ asset }) => asset === source.asset)
-      ? read?.inputs.some(({ asset }) => asset === source.asset) === true
-      : versions.has(sourceKey(source));
-  // A change mixes versions only if it has reached another of the inputs.
-  const mixes = (source: Input): boolean => isReplacing(source) && lacked.some((origin) => source.changes?.[origin]);
-  return isBehindPrevious || (!isMarkedSkipped(partition) && unread.some(mixes)) ? behind : [];
-}
-
-/** Whether a later build than this version's has published another of the diamond's assets. */
-async function owesOutlet(tx: Transaction, { diamond }: Search, { dag, partition, input }: Produced): Promise<boolean> {
-  if (!siblingsOf(tx.engine.graph, input.asset).some((asset) => diamond.assets.has(asset))) return false;
-  return (await readOutlets(tx, dag, partition.id)).some(
-    ({ asset, outboxId, stoodOn }) =>
-      diamond.assets.has(asset) && outboxId > input.outboxId && stoodOn?.buildId !== input.stoodOn?.buildId,
-  );
 }

@@ -38,7 +38,7 @@ export interface Previous {
   readonly name: PartitionName;
   readonly partition: Partition;
   readonly withdrawal: Withdrawal | null;
-  /** The builds that made its data, which a later partition stands on. */
+  /** The builds that made its data and are not withdrawn. A later partition stands on them. */
   readonly builds: readonly BuildRef[];
   /** The changes that have flowed into its last build. */
   readonly changes?: Changes;

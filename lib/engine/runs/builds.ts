@@ -48,7 +48,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
   const versions = inputs.map(({ asset, id, version, lastEvent }) => [asset, id, version, lastEvent]);
   const id = buildIdOf(
     [name.id, partition.last?.id, salt, runId === null, versions],
-    inputs.length > 0 || Boolean(previous?.builds.length),
+    inputs.length > 0 || Boolean(previous?.builds.length || previous?.withdrawal),
   );
   const ref = buildOf(dag.id, name.id, { id });
   const bad = withdrawalOf(current.find((input) => withdrawalOf(input))) ?? previous?.withdrawal;
@@ -61,7 +61,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
     const isIncomplete = isMixed || matches.some(({ missing }) => missing.length > 0);
     await saveBuild(tx, ref, { inputs, changes: isIncomplete ? asIncomplete(changes) : changes, withdrawal });
   }
-  for (const below of previous && !previous.withdrawal ? previous.builds : []) tx.put(...dependentEntry(below, ref));
+  for (const below of previous?.builds ?? []) tx.put(...dependentEntry(below, ref));
   const lacksInputs = !readiness.hasAll || (dag.partitioning !== null && references.some(({ chosen }) => !chosen));
   const build: Build = {
     id,

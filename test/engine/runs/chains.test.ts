@@ -2,7 +2,9 @@
 import {
   Asset,
   asOf,
+  ChainMapper,
   CronPartitionTimetable,
+  dag,
   OffsetMapper,
   PartitionedAssetTimetable,
   RollingMapper,
@@ -10,13 +12,14 @@ import {
 } from 'partiflow';
 import { localPipelines } from 'partiflow/testing';
 import { describe, expect, test } from 'vitest';
-import { consumer, DAYS, days, external, feed, journal, single, stateOf } from '../pipelines.js';
+import { consumer, DAYS, days, external, feed, journal, nothing, single, stateOf, statesOf } from '../pipelines.js';
 import { lasting, passMinutes } from '../slow-work.js';
 
 const KEYS = days('2026-03', 3);
 const [FIRST, SECOND, LAST] = KEYS;
 const flows = new Asset('flows', { partitions: new CronPartitionTimetable('@daily', DAYS) });
 const dates = { startDate: FIRST, endDate: LAST };
+const toDays = (map) => new ChainMapper([map, new StartOfDayMapper()]);
 
 function chain(id: string, work, { assets = flows, dependsOnPast = true } = {}) {
   return single(id, { schedule: new PartitionedAssetTimetable({ assets }), dependsOnPast, ...dates }, work);
@@ -187,4 +190,49 @@ test("a report waits for the chain's first day although its window begins before
   expect(take()).toEqual([]);
   await passMinutes(local, 60);
   expect([take(), await stateOf(local, 'report', LAST)]).toEqual([['report 03-03'], 'built']);
+});
+
+test('a report waits for a chain that a function maps, until the correction of an earlier day has come through', async () => {
+  const { work, take } = journal();
+  const schedule = new PartitionedAssetTimetable({ assets: flows, defaultPartitionMapper: toDays((key) => key) });
+  const threeDays = new RollingMapper({ upstreamMapper: new StartOfDayMapper(), size: 3 });
+  const dags = [
+    single('balance', { schedule, dependsOnPast: true, ...dates }, lasting(10)),
+    consumer('report', [flows, new Asset('balance')], undefined, { partitionMapperConfig: { flows: threeDays } }, work),
+  ];
+  const local = await builtFor(dags, take);
+  await feed(local, 'flows', [FIRST]);
+  expect([take(), await stateOf(local, 'report', LAST)]).toEqual([[], 'stale']);
+  await passMinutes(local, 120);
+  expect([take(), await stateOf(local, 'report', LAST)]).toEqual([['report 03-03'], 'built']);
+});
+
+test('a chain runs each day once after a correction, in whatever order its function lists the days', async () => {
+  const { work, take } = journal();
+  const schedule = new PartitionedAssetTimetable({
+    assets: flows,
+    defaultPartitionMapper: toDays(() => [SECOND, FIRST]),
+  });
+  const balance = single('balance', { schedule, dependsOnPast: true, maxActiveRuns: 2, ...dates }, work);
+  const local = await builtFor([balance], take);
+  await feed(local, 'flows', [FIRST]);
+  expect(take()).toEqual(['balance 03-01', 'balance 03-02']);
+});
+
+test('a marked day is stale as soon as a rerun of the day before has overwritten that with bad data', async () => {
+  const schedule = new PartitionedAssetTimetable({ assets: [flows, external('rates', '@daily', DAYS)] });
+  const balance = dag('balance', { schedule, dependsOnPast: true, ...dates }, ({ task }) => {
+    const write = task('write', { outlets: [new Asset('balance')], onFailure: 'keep' }, lasting(10));
+    task('notify', { after: [write] }, lasting(30));
+  });
+  const local = await builtFor([balance], nothing);
+  await feed(local, 'rates', [FIRST]);
+  await passMinutes(local, 60);
+  await feed(local, 'rates', [FIRST]);
+  await local.invalidate('rates', { partitionKey: FIRST });
+  await local.settle();
+  await local.mark('balance', SECOND, 'built');
+  expect(await stateOf(local, 'balance', SECOND)).toBe('built');
+  await passMinutes(local, 15);
+  expect(await statesOf(local, 'balance', { from: FIRST, to: SECOND })).toEqual(['running', 'stale']);
 });

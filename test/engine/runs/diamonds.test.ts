@@ -349,3 +349,45 @@ describe('where C needs one outlet of a run, and B passes on the other', () => {
     expect(await local.explain('c', KEY)).toMatchObject({ state: 'stale', blockedBy: [{ dagId: 'load' }] });
   });
 });
+
+test('a correction that one function spreads and another gathers runs the last DAG once', async () => {
+  const { work, take } = journal();
+  const toDays = (map) => new api.ChainMapper([map, new api.StartOfDayMapper()]);
+  const schedule = new PartitionedAssetTimetable({
+    assets: a,
+    defaultPartitionMapper: toDays(() => days('2026-03', 2)),
+  });
+  const gather = toDays(() => KEY);
+  const local = await localPipelines(
+    [single('b', { schedule, maxActiveRuns: 1 }, lasting(10)), consumer('c', b, gather, {}, work)],
+    { now },
+  );
+  await feed(local, 'a', [KEY]);
+  await passMinutes(local, 60);
+  take();
+  await feed(local, 'a', [KEY]);
+  await passMinutes(local, 60);
+  expect([take(), await stateOf(local, 'c', KEY)]).toEqual([['c 03-01'], 'built']);
+});
+
+test('a mix is found behind a day that a later start date has taken from the DAG in between', async () => {
+  const [first, second] = days('2026-03', 2);
+  const clean = external('clean', '@daily', DAYS);
+  const twoDays = new api.RollingMapper({ upstreamMapper: new api.StartOfDayMapper(), size: 2 });
+  const dagsFrom = (startDate: string) => [
+    dag(
+      'clean',
+      { schedule: new PartitionedAssetTimetable({ assets: a, onLateData: 'mark-stale' }), startDate },
+      ({ task }) => void task('work', { outlets: [clean] }, nothing),
+    ),
+    consumer('report', [a, clean], twoDays),
+  ];
+  const local = await localPipelines(dagsFrom(first), { now });
+  await feed(local, 'a', [first, second]);
+  await local.redeploy(dagsFrom(second));
+  await feed(local, 'a', [second]);
+  expect(await local.explain('report', second)).toMatchObject({
+    state: 'stale',
+    reason: expect.stringContaining('mixed'),
+  });
+});

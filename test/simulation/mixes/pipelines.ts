@@ -15,17 +15,22 @@ export interface Scene {
   readonly trace?: (line: string) => void;
 }
 
+function mapperOf({ offsets, isFunction }: Shape['inputs'][number]) {
+  if (!isFunction) return new api.OffsetMapper({ upstreamMapper: new api.StartOfDayMapper(), offsets });
+  const shift = (key: string) => offsets.flatMap((offset) => KEYS[KEYS.indexOf(key) - offset] ?? []);
+  return new api.ChainMapper([shift, new api.StartOfDayMapper()]);
+}
+
 export function defineDag(shape: Shape, scene: Scene) {
   const { random, roots, tables, trace } = scene;
   const { id, inputs, reference, needs, onLateData, minutes, hasDataVersion, isAtomic } = shape;
   const assetOf = (name: string) => (roots.includes(name) ? external(name, '@daily', DAYS) : new api.Asset(name));
-  const mapperOf = (offsets) => new api.OffsetMapper({ upstreamMapper: new api.StartOfDayMapper(), offsets });
   const condition = (needs === 'anyOf' ? api.anyOf : api.allOf)(...inputs.map(({ asset }) => assetOf(asset)));
   const schedule = new api.PartitionedAssetTimetable({
     assets: reference
       ? [condition, (reference.kind === 'asOf' ? api.asOf : api.latest)(assetOf(reference.asset))]
       : condition,
-    partitionMapperConfig: Object.fromEntries(inputs.map(({ asset, offsets }) => [asset, mapperOf(offsets)])),
+    partitionMapperConfig: Object.fromEntries(inputs.map((input) => [input.asset, mapperOf(input)])),
     onLateData,
   });
 
@@ -51,29 +56,24 @@ export function defineDag(shape: Shape, scene: Scene) {
     }
     if (skips) skip('There is nothing to change.');
   };
-  const finish = ({ partitions, outlet }: api.TaskContext) => {
-    const fails = !scene.isCalm && random.chance(0.07);
-    const dataVersion = hasDataVersion ? random.pick(['x', 'y']) : undefined;
-    trace?.(`  ${id} ${partitions.map(({ key }) => key)} ${fails ? 'fails' : `gives ${dataVersion ?? 'data'}`}`);
-    if (fails) throw new Error('It broke off.');
-    for (const [index, { key }] of partitions.entries()) {
-      outlet(assetOf(id)).of(key).dataVersion = dataVersion;
-      if (index > 0) tables.follow(id, key);
-      tables.write(id, key, dataVersion);
-    }
-  };
+  const writer =
+    (asset: string, failureRate: number, isVersioned = false) =>
+    ({ partitions, outlet }: api.TaskContext) => {
+      const fails = !scene.isCalm && random.chance(failureRate);
+      const dataVersion = isVersioned ? random.pick(['x', 'y']) : undefined;
+      trace?.(`  ${asset} ${partitions.map(({ key }) => key)} ${fails ? 'fails' : `gives ${dataVersion ?? 'data'}`}`);
+      if (fails) throw new Error('It broke off.');
+      for (const [index, { key }] of partitions.entries()) {
+        outlet(assetOf(asset)).of(key).dataVersion = dataVersion;
+        if (index > 0) tables.follow(id, key);
+        tables.write(asset, key, dataVersion);
+      }
+    };
+  const finish = writer(id, 0.07, hasDataVersion);
   const [, second] = outletsOf(shape);
   const writeSecond = lasting(4, {
     start: ({ partitions }) => partitions.map(({ key }) => isAtomic || tables.deleteRows(second, key)),
-    finish({ partitions }) {
-      const fails = !scene.isCalm && random.chance(0.15);
-      trace?.(`  ${second} ${partitions.map(({ key }) => key)} ${fails ? 'fails' : 'gives data'}`);
-      if (fails) throw new Error('It broke off.');
-      for (const [index, { key }] of partitions.entries()) {
-        if (index > 0) tables.follow(id, key);
-        tables.write(second, key);
-      }
-    },
+    finish: writer(second, 0.15),
   });
   const atOnce = (context: api.TaskContext) => start(context).then(() => finish(context));
 

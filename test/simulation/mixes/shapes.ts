@@ -7,8 +7,12 @@ const WINDOWS = [[0], [0], [0], [0], [0], [-1, 0], [-1, 0], [0, 1], [-2, 0]];
 
 export interface Shape {
   readonly id: string;
-  /** `offsets` count days from the partition's own. */
-  readonly inputs: readonly { readonly asset: string; readonly offsets: readonly number[] }[];
+  /** `offsets` count days from the partition's own. A function maps the same days, and waits for none. */
+  readonly inputs: readonly {
+    readonly asset: string;
+    readonly offsets: readonly number[];
+    readonly isFunction?: boolean;
+  }[];
   readonly reference?: { readonly asset: string; readonly kind: 'asOf' | 'latest' };
   readonly maxActiveRuns: number;
   readonly needs: 'allOf' | 'anyOf';
@@ -55,6 +59,14 @@ export function randomShapes(random: Random) {
   });
   const isRead = (id: string) => shapes.some((shape) => assetsOf(shape).includes(id));
   return { roots: outside.filter(isRead), shapes };
+}
+
+export function withFunctions(random: Random, shapes: readonly Shape[]) {
+  const rate = random.pick([0, 0, 0.4]);
+  return shapes.map((shape) => ({
+    ...shape,
+    inputs: shape.inputs.map((input) => (random.chance(rate) ? { ...input, isFunction: true } : input)),
+  }));
 }
 
 /** One DAG gets new code, another window, an input more or an input less. */

@@ -5,7 +5,7 @@ import { passMinutes } from '../../engine/slow-work.js';
 import { Random } from '../random.js';
 import type { Options } from '../simulate.js';
 import { defineDag, type Scene } from './pipelines.js';
-import { changeOne, KEYS, outletsOf, randomShapes, type Shape } from './shapes.js';
+import { changeOne, KEYS, outletsOf, randomShapes, type Shape, withFunctions } from './shapes.js';
 import { Tables } from './tables.js';
 
 const STEPS = 20;
@@ -20,7 +20,9 @@ interface MixOptions extends Pick<Options, 'trace'> {
 export async function simulateMixes(seed: number, { trace, steer }: MixOptions = {}) {
   const random = new Random(`mixes ${seed}`);
   const { roots, shapes } = randomShapes(random);
-  const tables = new Tables(shapes.map((shape) => ({ ...shape, ...steer })));
+  const tables = new Tables(
+    withFunctions(new Random(`functions ${seed}`), shapes).map((shape) => ({ ...shape, ...steer })),
+  );
   const scene = { random, roots, tables, trace, isCalm: random.chance(0.5) };
   const local = await localPipelines(dagsOf(scene), { now: '2026-04-01T00:00Z' });
   const operator = new Operator(local, scene);
