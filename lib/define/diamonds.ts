@@ -13,6 +13,8 @@ export interface Diamond {
   readonly chained: ReadonlySet<string>;
   /** The DAGs with `dependsOnPast` in which a partition of any age may hold back a change, and those that feed them. */
   readonly unbounded: ReadonlySet<string>;
+  /** A user's function maps one of the assets, and may change while no fingerprint does. */
+  readonly usesFunction: boolean;
   /** The most DAGs that a change passes through. */
   readonly depth: number;
 }
@@ -101,17 +103,26 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
   });
   if (dags.length === 0) return null;
   const unbounded = findUnbounded(graph, dags, assets);
-  return { assets, dags: new Set(dags.map(({ id }) => id)), chained, unbounded, depth: Math.max(...depths.values()) };
+  const usesFunction = [consumer, ...dags].some((dag) => mapsByFunction(dag, assets));
+  const depth = Math.max(...depths.values());
+  return { assets, dags: new Set(dags.map(({ id }) => id)), chained, unbounded, usesFunction, depth };
 }
 
-/** A second chain carries a change forward without limit, and a user's function may move it to any time. */
+function mapsByFunction({ edges }: DagNode, assets: ReadonlySet<string>): boolean {
+  return edges.some(({ asset, usesFunction }) => usesFunction && assets.has(asset));
+}
+
+/** A second chain carries a change forward without limit. A user's function or `asOf` may move it to any time. */
 function findUnbounded(graph: Graph, dags: readonly DagNode[], assets: ReadonlySet<string>): Set<string> {
   const isFedBy = (dag: DagNode, asset: string): boolean =>
     followedInputs(dag).some((input) => comesFrom(graph, input, asset));
+  const carries = (dag: DagNode, asset: string): boolean => isFedBy(dag, asset) || outletsOf(dag.spec).includes(asset);
+  const leaps = (dag: DagNode): boolean =>
+    mapsByFunction(dag, assets) ||
+    (!dag.spec.dependsOnPast && dag.references.some(({ asset, kind }) => kind === 'asOf' && assets.has(asset)));
   const chains = dags.filter(({ spec }) => spec.dependsOnPast);
-  const groups = [...assets].map((asset) => chains.filter((chain) => isFedBy(chain, asset)));
-  const hasFunction = dags.some(({ edges }) => edges.some((edge) => edge.usesFunction && assets.has(edge.asset)));
-  const unbounded = hasFunction ? chains : unique(groups.filter(({ length }) => length > 1).flat());
+  const groups = [...assets].map((asset) => chains.filter((chain) => carries(chain, asset)));
+  const unbounded = dags.some(leaps) ? chains : unique(groups.filter(({ length }) => length > 1).flat());
   const feeding = [...assets].filter((asset) => unbounded.some((chain) => isFedBy(chain, asset)));
   const feeders = dags.filter(({ id }) => feeding.some((asset) => graph.asset(asset).producers.includes(id)));
   return new Set([...unbounded, ...feeders].map(({ id }) => id));

@@ -108,10 +108,7 @@ export class PartitionChecks {
     const edges = inputsOf(cell);
     const stranger = mapped.find((each) => !edges.some(({ members }) => members.map(current).includes(each)));
     if (stranger) return `it read ${stranger}, which is no input or has a newer version`;
-    // A function cannot name its inputs, so it lacks one that it was never asked to map.
-    const owed = edges
-      .filter(({ via }) => !isFunction(via) || this.isUndisturbed(cell))
-      .flatMap(({ members }) => members);
+    const owed = edges.flatMap(({ members }) => members);
     const unread = owed.map(current).find((each) => each && !mapped.includes(each));
     if (unread) return `it did not read ${unread}`;
     const isWhole =

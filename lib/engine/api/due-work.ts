@@ -1,5 +1,6 @@
 import { recordChecks } from '../assets/checks.js';
 import { deliverOutbox } from '../assets/deliver.js';
+import { mapAgain } from '../assets/routes.js';
 import { withdrawDependents } from '../assets/withdraw.js';
 import type { Engine } from '../ports.js';
 import { lookAt } from '../runs/changes.js';
@@ -39,6 +40,8 @@ export async function doWork(engine: Engine, dagId: string | null, { id, work, c
       if (namesUnknownAsset(engine, work.payload) && mayAwaitUpdate(engine, createdAt)) return;
       await settleExternalEvent(engine, work.payload, work.deliveryId);
       return finishDueWork(engine, null, id);
+    case 'map':
+      return mayAwaitUpdate(engine, createdAt) || mapAgain(engine, id, work);
     case 'migrate': {
       const { partitions, withdrawals, rest } = await migratePage(engine, work);
       await writeInBatches(engine, withdrawals, doLater);

@@ -1,15 +1,14 @@
-import { chunksBySize, mapInParallel } from '../../common/collections.js';
+import { chunksBySize } from '../../common/collections.js';
 import { PartiflowError } from '../../common/errors.js';
 import { compareText, quote } from '../../common/text.js';
 import { unmappedEntry } from '../assets/deliver-entry.js';
-import { readPartitions } from '../facts/read-members.js';
+import { addRoutes } from '../assets/routes.js';
 import type { Engine } from '../ports.js';
 import { newId } from '../store/ids.js';
-import { BACKFILLS, chunkKey, OPEN_BACKFILLS, ofStage, placeOf, type Ref, routeAt } from '../store/layout.js';
-import { read } from '../store/read.js';
+import { BACKFILLS, chunkKey, OPEN_BACKFILLS, ofStage, placeOf, type Ref } from '../store/layout.js';
 import type { BackfillRecord, PlannedRanges } from '../store/records.js';
-import { Transaction, transact, writeInBatches } from '../store/transaction.js';
-import { doLater, signal } from '../work/due-work.js';
+import { transact, writeInBatches } from '../store/transaction.js';
+import { signal } from '../work/due-work.js';
 import type { Act } from '../work/history.js';
 import type { Foreseen } from './forecast.js';
 import type { Plan, StagePlan } from './plan.js';
@@ -83,7 +82,7 @@ export async function startBackfill(
     [ofStage(backfill.id, plan.dag.id).ranges, ranges[index]],
     ...itemsOf(engine, backfill.id, plan, index === 0),
   ]);
-  for (const plan of plans) await addRoutes(engine, plan);
+  for (const { dag, routes } of plans) await addRoutes(engine, dag, routes);
   await writeInBatches(engine, items, (tx, [ref, value]) => tx.put(ref, value));
   // The backfill itself is written last, so a plan that was stored only in part never runs.
   await transact(engine, async (tx) => {
@@ -94,22 +93,6 @@ export async function startBackfill(
   });
   await signal(engine, { type: 'Backfill Ready', detail: { backfillId: backfill.id } });
   return { backfill, ranges };
-}
-
-/** A partition that learns of an input is looked at, since the backfill may never visit it. */
-async function addRoutes(engine: Engine, { dag, routes }: StagePlan): Promise<void> {
-  const recorded = await readPartitions(
-    new Transaction(engine),
-    dag,
-    routes.map(([id]) => id),
-  );
-  const added = await mapInParallel(routes, async ([id, source]) =>
-    recorded.has(id) && (await read(engine, routeAt(dag.id, id, source))) ? [] : { id, source },
-  );
-  await writeInBatches(engine, added.flat(), (tx, { id, source }) => {
-    tx.put(routeAt(dag.id, id, source), source);
-    if (recorded.has(id)) doLater(tx, { kind: 'look', dagId: dag.id, id });
-  });
 }
 
 function* itemsOf(

@@ -1,7 +1,8 @@
 import { type DagNode, isConsumer } from '../../define/graph.js';
 import type { ParsedKey } from '../../partitions/partitioning.js';
+import type { StoredRoute } from '../assets/routes.js';
 import { listsItsSources } from '../facts/sources.js';
-import { mapSource } from '../facts/targets.js';
+import { mapVersion } from '../facts/targets.js';
 import type { Engine } from '../ports.js';
 import { ofAsset, routeAt } from '../store/layout.js';
 import { walk } from '../store/read.js';
@@ -13,7 +14,7 @@ import type { Forecast } from './forecast.js';
 export interface Survey {
   readonly targets: ReadonlyMap<string, ParsedKey>;
   /** Stored inputs that only their mapper could find, by the partition that each leads to. */
-  readonly routes: readonly (readonly [string, SourceRef])[];
+  readonly routes: readonly StoredRoute[];
   /** Stored inputs on which a function mapper failed. Any of them might have fed a partition that is asked for. */
   readonly unmapped: readonly SourceRef[];
 }
@@ -22,15 +23,14 @@ export interface Survey {
 export async function surveyInputs({ engine }: Forecast, dag: DagNode, listsTargets: boolean): Promise<Survey> {
   const survey = {
     targets: new Map<string, ParsedKey>(),
-    routes: [] as [string, SourceRef][],
+    routes: [] as StoredRoute[],
     unmapped: [] as SourceRef[],
   };
   if (!isConsumer(dag)) return survey;
   for (const edge of dag.edges.filter((each) => listsTargets || !listsItsSources(each))) {
-    const { asset, mapping } = edge;
+    const { asset } = edge;
     for await (const { sk: id, value } of walk(engine, ofAsset(asset).partitions)) {
-      const source = value.version > 0 && value.outboxId !== '~' && mapping.from.parseId(id);
-      const mapped = source ? await mapSource({ consumer: dag, edge }, source) : null;
+      const mapped = value.outboxId === '~' ? null : await mapVersion({ consumer: dag, edge }, value);
       if (mapped?.kind === 'failed' && edge.usesFunction) survey.unmapped.push({ asset, id });
       for (const { target } of mapped?.kind === 'routes' ? mapped.targets : []) {
         survey.targets.set(dag.partitioning.idOf(target), target);

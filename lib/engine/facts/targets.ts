@@ -7,7 +7,7 @@ import { cleanKey } from '../../partitions/key.js';
 import { identityOf, type Route, type Routing, route } from '../../partitions/mapping/mapping.js';
 import { partitionsNamed } from '../../partitions/mapping/text-keys.js';
 import type { ParsedKey, Partitioning } from '../../partitions/partitioning.js';
-import type { Input } from '../model/version.js';
+import type { Input, Version } from '../model/version.js';
 import type { Engine } from '../ports.js';
 import { ofAsset } from '../store/layout.js';
 import { read } from '../store/read.js';
@@ -43,6 +43,12 @@ export async function mapSource({ consumer, edge }: Link, source: ParsedKey): Pr
   } catch (error) {
     return { kind: 'failed', reason: messageOf(error) };
   }
+}
+
+/** `null` for a record that has no version, or an id that today's calendar lacks. */
+export async function mapVersion(link: Link, { id, version }: Version): Promise<Mapped | null> {
+  const source = version > 0 && link.edge.mapping.from.parseId(id);
+  return source ? mapSource(link, source) : null;
 }
 
 /** A function may list its keys in any order, and under `dependsOnPast` the earliest has to be looked at first. */

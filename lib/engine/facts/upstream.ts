@@ -25,7 +25,8 @@ export async function findLag(tx: Transaction, facts: Facts): Promise<Omit<Lag, 
   const reloads = await findReloads(tx, produced);
   const traced = diamond && reloads.length === 0 ? await trace(tx, facts.dag, diamond, inputs, produced) : reloads;
   const lagging = [...traced, ...(await findOwnEarlier(tx, facts))];
-  return { lagging, depth: diamond?.depth ?? 1, readAt };
+  const definitions = `${facts.dag.fingerprint}${diamond?.usesFunction ? (graph.manifest.mapperCode ?? '') : ''}`;
+  return { lagging, depth: diamond?.depth ?? 1, definitions, readAt };
 }
 
 async function trace(

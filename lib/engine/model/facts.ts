@@ -55,6 +55,8 @@ export interface Lag {
   readonly unready: readonly Hold[];
   /** The most DAGs that a change passes through on its way here. */
   readonly depth: number;
+  /** Changes with any deploy that may change how the inputs are built. */
+  readonly definitions: string;
   /** An id from the time of reading. */
   readonly readAt: string;
 }
@@ -179,8 +181,8 @@ export function reloadMetAt({ upstream }: Facts): string | undefined {
 }
 
 /** Whether its last build counts as mixed. Only the definitions that it ran under can show that an input has caught up. */
-export function isStillMixed({ dag, partition: { last }, upstream }: Facts): boolean {
-  return last?.mixedUnder !== undefined && (last.mixedUnder !== dag.fingerprint || upstream?.lagging.length !== 0);
+export function isStillMixed({ partition: { last }, upstream }: Facts): boolean {
+  return last?.mixedUnder !== undefined && (last.mixedUnder !== upstream?.definitions || upstream.lagging.length > 0);
 }
 
 export function waiverOf({

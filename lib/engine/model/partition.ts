@@ -59,7 +59,7 @@ export interface Build {
   readonly previous?: string;
   /** It began on data that was withdrawn already. */
   readonly withdrawal?: Withdrawal;
-  /** The DAG's fingerprint, if it began while an input lagged behind, and that input has not caught up since. */
+  /** The definitions in force, if it began while an input lagged behind, and that input has not caught up since. */
   readonly mixedUnder?: string;
   /** An id from when it first went ahead on an unfinished reload. It has not read what is published after that. */
   readonly metReloadAt?: string;

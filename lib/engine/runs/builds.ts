@@ -72,7 +72,7 @@ export async function beginBuild(tx: Transaction, facts: Facts, runId: string | 
     waiver: readiness.isWaived ? partition.last?.waiver : undefined,
     previous: previous?.isInSameRun ? previous.partition.last?.id : previous?.partition.generation,
     withdrawal,
-    mixedUnder: isMixed ? dag.fingerprint : undefined,
+    mixedUnder: isMixed ? upstream?.definitions : undefined,
     metReloadAt: reloadMetAt(facts),
     approved: partition.approval?.state === 'approved' ? partition.approval.inputs : undefined,
   };

@@ -5,6 +5,7 @@ import { digest } from '../../common/digest.js';
 import { formatCount } from '../../common/text.js';
 import type { DagNode } from '../../define/graph.js';
 import { storedIdOf } from '../../define/renames.js';
+import { listsItsSources } from '../facts/sources.js';
 import { digestOf, readVersion, shardOf, stampOf } from '../facts/stamps.js';
 import type { Engine } from '../ports.js';
 import { DEPLOYED_VERSION, DEPLOYMENT_SHARDS, deployedDagsAt, RENAMES, versionCopyAt } from '../store/layout.js';
@@ -54,6 +55,10 @@ export async function noteDeployment(engine: Engine): Promise<DeployedVersion> {
       earlier.size === 0,
     );
     if (migration) doLater(tx, migration);
+    const unlisted = graph.dags.filter(
+      (dag, index) => dags[index]?.since === generation && !dag.edges.every(listsItsSources),
+    );
+    if (before && unlisted.length > 0) doLater(tx, { kind: 'map', dagIds: unlisted.map(({ id }) => id), edge: 0 });
     return deployed;
   });
 }

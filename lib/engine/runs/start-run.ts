@@ -167,7 +167,7 @@ export async function keepInputs(tx: Transaction, given: Facts, { runId, since }
   const facts = await withUpstream(tx, given);
   const { last } = facts.partition;
   const metReloadAt = reloadMetAt(facts);
-  const mixedUnder = last?.mixedUnder ?? (metReloadAt && facts.dag.fingerprint);
+  const mixedUnder = last?.mixedUnder ?? (metReloadAt && facts.upstream?.definitions);
   const partition = {
     ...facts.partition,
     approval: undefined,

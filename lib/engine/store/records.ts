@@ -328,6 +328,8 @@ export type Work =
   | { readonly kind: 'outside-event'; readonly payload: Json; readonly deliveryId: string }
   | RecordedChecks
   | { readonly kind: 'adopt'; readonly adoptionId: string }
+  /** Maps the stored inputs of DAGs that a deploy has changed. `edge` counts the first DAG's mappers without an inverse. */
+  | { readonly kind: 'map'; readonly dagIds: readonly string[]; readonly edge: number; readonly after?: string }
   /** Indexes what was stored in an older format. */
   | { readonly kind: 'migrate'; readonly steps: readonly string[]; readonly after?: string };
 

@@ -200,6 +200,33 @@ describe('a function mapper', () => {
     expect(await local.explain('c', 'p')).toMatchObject({ state: 'waiting', inputs: [{ asset: 'y' }] });
   });
 
+  test('that now leads a stored input to a built partition makes that stale, until it is rebuilt', async () => {
+    const local = await localPipelines([consumer('c', 'x', nth(0))], { now });
+    await feed(local, 'x', ['p-q', 'q-r']);
+    await local.redeploy([consumer('c', 'x', (key) => key.split('-'))]);
+    await local.settle();
+    expect([await statesOf(local, 'c'), await keysRun(local, 'c')]).toEqual([
+      ['built', 'stale'],
+      ['p', 'q'],
+    ]);
+    await local.rebuildStale({ dagId: 'c' });
+    await local.settle();
+    expect((await local.lineage('c', 'q')).items.map(({ key }) => key)).toEqual(['p-q', 'q-r']);
+  });
+
+  test('of a new consumer finds all the inputs from before it, of each asset, when the next one comes', async () => {
+    const outside = [new Asset('x'), new Asset('y')];
+    const keys = Array.from({ length: 520 }, (_, index) => `p-${index}`);
+    const local = await localPipelines([consumer('older', outside)], { now });
+    for (const partitionKey of keys) await local.emit('x', { partitionKey });
+    await feed(local, 'y', ['p-first']);
+    await local.redeploy([consumer('older', outside), consumer('c', outside, nth(0))]);
+    await local.settle();
+    expect(await keysRun(local, 'c')).toEqual([]);
+    await feed(local, 'y', ['p-second']);
+    expect((await local.lineage('c', 'p', { limit: 1000 })).items).toHaveLength(522);
+  });
+
   test('that throws on an input puts its partition in doubt, and is recorded', async () => {
     let isBroken = false;
     const local = await localPipelines([joined(nth(0))], { now });

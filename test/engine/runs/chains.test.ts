@@ -236,3 +236,37 @@ test('a marked day is stale as soon as a rerun of the day before has overwritten
   await passMinutes(local, 15);
   expect(await statesOf(local, 'balance', { from: FIRST, to: SECOND })).toEqual(['running', 'stale']);
 });
+
+test('a report is mixed if one input has a correction through a snapshot that the chain lacks', async () => {
+  const marksStale = { onLateData: 'mark-stale' } as const;
+  const schedule = new PartitionedAssetTimetable({ assets: flows, ...marksStale });
+  const dags = [
+    single('balance', { schedule, dependsOnPast: true, ...dates }),
+    consumer('valued', [external('trades', '@daily', DAYS), asOf(new Asset('rates'))]),
+    single('rates', { schedule: new PartitionedAssetTimetable({ assets: flows }), startDate: FIRST, endDate: FIRST }),
+    consumer('report', [new Asset('balance'), new Asset('valued')]),
+  ];
+  const local = await builtFor(dags, nothing);
+  await feed(local, 'trades', [LAST]);
+  expect(await stateOf(local, 'report', LAST)).toBe('built');
+  await feed(local, 'flows', [FIRST]);
+  expect(await local.explain('report', LAST)).toMatchObject({
+    state: 'stale',
+    reason: expect.stringContaining('mixed'),
+  });
+});
+
+test('a report on a chain and on a second chain behind it is mixed if only the first has an earlier rebuild', async () => {
+  const schedule = new PartitionedAssetTimetable({ assets: new Asset('balance'), onLateData: 'mark-stale' });
+  const dags = [
+    chain('balance', undefined),
+    single('interest', { schedule, dependsOnPast: true, ...dates }),
+    consumer('report', [new Asset('balance'), new Asset('interest')]),
+  ];
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  await feed(local, 'flows', [FIRST, FIRST, SECOND]);
+  expect(await local.explain('report', SECOND)).toMatchObject({
+    state: 'stale',
+    reason: expect.stringContaining('mixed'),
+  });
+});

@@ -391,3 +391,17 @@ test('a mix is found behind a day that a later start date has taken from the DAG
     reason: expect.stringContaining('mixed'),
   });
 });
+
+test('a mixed partition stays stale when a deploy changes what a function upstream has captured', async () => {
+  const [first, second] = days('2026-03', 2);
+  const dagsFor = (target: string) => [
+    consumer('b', a, new api.ChainMapper([() => target, new api.StartOfDayMapper()]), { onLateData: 'mark-stale' }),
+    consumer('c', [a, b]),
+  ];
+  const local = await localPipelines(dagsFor(first), { now });
+  await feed(local, 'a', [first, first]);
+  expect(await stateOf(local, 'c', first)).toBe('stale');
+  await local.redeploy(dagsFor(second));
+  await local.settle();
+  expect((await local.explain('c', first)).reason).toContain('mixed');
+});
