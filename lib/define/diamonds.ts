@@ -1,6 +1,6 @@
 // Finds where one change can reach a consumer by more than one way.
 
-import { append, unique } from '../common/collections.js';
+import { append } from '../common/collections.js';
 import { targetsOf } from '../partitions/mapping/mapping.js';
 import type { AssetNode, DagNode, Edge, Graph } from './graph.js';
 import { inputsOf, outletsOf } from './links.js';
@@ -63,7 +63,8 @@ function originsOf(graph: Graph, asset: AssetNode): ReadonlySet<string> {
 
 function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
   const inputs = followedInputs(consumer);
-  const gathered = consumer.edges.filter(gathers).map(({ asset }) => asset);
+  // Under `dependsOnPast` the inputs of every earlier partition come together.
+  const gathered = consumer.spec.dependsOnPast ? inputs : consumer.edges.filter(gathers).map(({ asset }) => asset);
   if (inputs.length < 2 && gathered.length === 0) return null;
   const { ancestors, readers } = ancestryOf(graph, inputs);
   // For each DAG and asset, the consumer's inputs that it leads to.
@@ -102,7 +103,7 @@ function findDiamond(graph: Graph, consumer: DagNode): Diamond | null {
     return true;
   });
   if (dags.length === 0) return null;
-  const unbounded = findUnbounded(graph, dags, assets);
+  const unbounded = findUnbounded(graph, consumer, dags, assets);
   const usesFunction = [consumer, ...dags].some((dag) => mapsByFunction(dag, assets));
   const depth = Math.max(...depths.values());
   return { assets, dags: new Set(dags.map(({ id }) => id)), chained, unbounded, usesFunction, depth };
@@ -113,16 +114,23 @@ function mapsByFunction({ edges }: DagNode, assets: ReadonlySet<string>): boolea
 }
 
 /** A second chain carries a change forward without limit. A user's function or `asOf` may move it to any time. */
-function findUnbounded(graph: Graph, dags: readonly DagNode[], assets: ReadonlySet<string>): Set<string> {
+function findUnbounded(
+  graph: Graph,
+  consumer: DagNode,
+  dags: readonly DagNode[],
+  assets: ReadonlySet<string>,
+): Set<string> {
   const isFedBy = (dag: DagNode, asset: string): boolean =>
     followedInputs(dag).some((input) => comesFrom(graph, input, asset));
   const carries = (dag: DagNode, asset: string): boolean => isFedBy(dag, asset) || outletsOf(dag.spec).includes(asset);
   const leaps = (dag: DagNode): boolean =>
     mapsByFunction(dag, assets) ||
     (!dag.spec.dependsOnPast && dag.references.some(({ asset, kind }) => kind === 'asOf' && assets.has(asset)));
-  const chains = dags.filter(({ spec }) => spec.dependsOnPast);
+  const hasLeap = dags.some(leaps);
+  const chains = [...dags, consumer].filter(({ spec }) => spec.dependsOnPast);
   const groups = [...assets].map((asset) => chains.filter((chain) => carries(chain, asset)));
-  const unbounded = dags.some(leaps) ? chains : unique(groups.filter(({ length }) => length > 1).flat());
+  const paired = groups.filter(({ length }) => length > 1).flat();
+  const unbounded = dags.filter((dag) => paired.includes(dag) || (dag.spec.dependsOnPast && hasLeap));
   const feeding = [...assets].filter((asset) => unbounded.some((chain) => isFedBy(chain, asset)));
   const feeders = dags.filter(({ id }) => feeding.some((asset) => graph.asset(asset).producers.includes(id)));
   return new Set([...unbounded, ...feeders].map(({ id }) => id));

@@ -51,7 +51,9 @@ export class Cloud {
   deploy(dags: readonly Dag[], codeDigest: string) {
     const { world, store } = this;
     const { manifest, code } = loadDefinitions(dags, codeDigest);
-    const ports = { store, executor: {}, clock: { now: () => world.now, random: () => world.random.next() } } as Ports;
+    const clock = { now: () => world.now, random: () => world.random.next() };
+    // The observer's signals are lost, which leaves their work to the sweeper.
+    const ports = { store, executor: {}, bus: { publish: async () => {} }, clock } as Ports;
     this.deployedAt = this.versions.length > 0 ? world.now : -Infinity;
     this.versions.push(createEngine({ manifest, loadCode: async () => code, ports, ...SETTINGS }));
     this.operations = answeringInFirstIds(world, this.observer.graph, createOperations(this.observer));

@@ -4,9 +4,8 @@
 import { mapInParallel } from '../../common/collections.js';
 import { comesFrom, type Diamond } from '../../define/diamonds.js';
 import { firstSourceFrom, firstTargetFrom } from '../../define/earliest.js';
-import type { DagNode, Graph } from '../../define/graph.js';
+import { type DagNode, type Graph, isConsumer } from '../../define/graph.js';
 import { outletsOf } from '../../define/links.js';
-import { targetsOf } from '../../partitions/mapping/mapping.js';
 import { isOfToday } from '../model/coverage.js';
 import type { Facts } from '../model/facts.js';
 import type { Hold } from '../model/holds.js';
@@ -20,7 +19,7 @@ import { readUnsettled } from './at-work.js';
 import { neighbourOf } from './neighbours.js';
 import { readPartitions } from './read-members.js';
 import { holdOn } from './reloads.js';
-import { listsItsSources } from './sources.js';
+import { mapVersion } from './targets.js';
 
 /** The chains of a diamond, as far as they can mix one partition's inputs. */
 export class Chains {
@@ -83,15 +82,17 @@ export class Chains {
     for (const edge of dag.edges) this.reach(edge.asset, firstSourceFrom(edge, this.firstOf(dag)));
   }
 
-  private reachTargets({ spec, edges, references }: DagNode): void {
+  private reachTargets(dag: DagNode): void {
+    const { spec, edges, references } = dag;
     // A snapshot that the consumer chooses too may be of any age, and a change to it reaches every later partition.
     const isShared = (asset: string): boolean => this.consumer.references.some((each) => each.asset === asset);
-    for (const { asset } of references.filter((each) => each.kind === 'asOf' && !isShared(each.asset)))
-      for (const outlet of outletsOf(spec)) this.reach(outlet, this.firsts.get(asset) ?? Infinity);
-    for (const edge of edges) {
-      const first = firstTargetFrom(edge, this.firsts.get(edge.asset) ?? Infinity);
-      for (const outlet of outletsOf(spec)) this.reach(outlet, first);
-    }
+    const snapshots = references.filter(({ asset, kind }) => kind === 'asOf' && !isShared(asset));
+    const first = Math.min(
+      this.firstOf(dag),
+      ...snapshots.map(({ asset }) => this.firsts.get(asset) ?? Infinity),
+      ...edges.map((edge) => firstTargetFrom(edge, this.firsts.get(edge.asset) ?? Infinity)),
+    );
+    for (const outlet of outletsOf(spec)) this.reach(outlet, first);
   }
 
   private firstOf({ spec }: DagNode): number {
@@ -103,19 +104,20 @@ export class Chains {
   }
 }
 
-/** Through offsets, an input can feed an earlier partition of the DAG itself, and pass over the one in between. */
+/** Through offsets or a function, an input can feed an earlier partition of the DAG itself, and pass over the one in between. */
 export async function findOwnEarlier(tx: Transaction, facts: Facts): Promise<Hold[]> {
   const { dag, name, partition, previous, differences } = facts;
+  if (!isConsumer(dag) || !previous || previous.isInSameRun || !hasRun(partition)) return [];
   const { partitioning } = dag;
-  if (!partitioning || !previous || previous.isInSameRun || !hasRun(partition)) return [];
-  const fed = [...differences.changed, ...differences.added].flatMap((input) => {
-    const mapping = dag.edges.find((edge) => edge.asset === input.asset && listsItsSources(edge))?.mapping;
-    const source = mapping?.from.parseId(input.id);
-    const ids = (mapping && source ? targetsOf(mapping, source) : [])
-      .filter((target) => partitioning.segmentOf(target) === name.segment)
-      .map((target) => partitioning.idOf(target));
+  const lists = await mapInParallel([...differences.changed, ...differences.added], async (input) => {
+    const edge = dag.edges.find(({ asset }) => asset === input.asset);
+    const mapped = edge && (await mapVersion({ consumer: dag, edge }, input));
+    const ids = (mapped?.kind === 'routes' ? mapped.targets : [])
+      .filter(({ target }) => partitioning.segmentOf(target) === name.segment)
+      .map(({ target }) => partitioning.idOf(target));
     return ids.includes(previous.name.id) ? [] : ids.filter((id) => id < previous.name.id).map((id) => ({ id, input }));
   });
+  const fed = lists.flat();
   const stored = await readPartitions(
     tx,
     dag,

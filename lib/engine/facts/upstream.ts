@@ -23,7 +23,7 @@ export async function findLag(tx: Transaction, facts: Facts): Promise<Omit<Lag, 
   const inputs = currentInputs(facts).filter((input) => !withdrawalOf(input));
   const produced = await readProducers(tx, inputs);
   const reloads = await findReloads(tx, produced);
-  const traced = diamond && reloads.length === 0 ? await trace(tx, facts.dag, diamond, inputs, produced) : reloads;
+  const traced = diamond && reloads.length === 0 ? await trace(tx, facts, diamond, inputs, produced) : reloads;
   const lagging = [...traced, ...(await findOwnEarlier(tx, facts))];
   const definitions = `${facts.dag.fingerprint}${diamond?.usesFunction ? (graph.manifest.mapperCode ?? '') : ''}`;
   return { lagging, depth: diamond?.depth ?? 1, definitions, readAt };
@@ -31,13 +31,14 @@ export async function findLag(tx: Transaction, facts: Facts): Promise<Omit<Lag, 
 
 async function trace(
   tx: Transaction,
-  consumer: DagNode,
+  { dag: consumer, previous }: Facts,
   diamond: Diamond,
   inputs: readonly Input[],
   direct: readonly Produced[],
 ): Promise<Hold[]> {
   const { graph } = tx.engine;
-  const newest = joinChanges(inputs.filter(({ asset }) => diamond.assets.has(asset)).map(({ changes }) => changes));
+  const within = inputs.filter(({ asset }) => diamond.assets.has(asset));
+  const newest = joinChanges([...within, previous].map((source) => source?.changes));
   const search = { diamond, newest, chains: new Chains(graph, consumer, diamond, inputs), seen: new Set<string>() };
   const lagging = direct.filter(({ input }) => mayLag(graph, search, input));
   const found = await climb(tx, search, lagging);

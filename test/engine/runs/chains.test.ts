@@ -109,21 +109,24 @@ describe('a report on two running totals of the same flows', () => {
   });
 });
 
-test('a chain that also reads the flows of two days before runs each day once after a correction', async () => {
-  const { work, take } = journal();
-  const schedule = new PartitionedAssetTimetable({
-    assets: flows,
-    defaultPartitionMapper: new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-2, 0] }),
-  });
-  const balance = single('balance', { schedule, dependsOnPast: true, ...dates }, lasting(10, { finish: work }));
-  const local = await localPipelines([balance], { now: '2026-04-01T00:00Z' });
-  await feed(local, 'flows', ['2026-02-27', '2026-02-28', ...KEYS]);
-  await passMinutes(local, 120);
-  take();
-  await feed(local, 'flows', [FIRST]);
-  await passMinutes(local, 120);
-  expect(take()).toEqual(['balance 03-01', 'balance 03-02', 'balance 03-03']);
-});
+test.each([
+  ['offsets', new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-2, 0] })],
+  ['a function', toDays((key) => (key === FIRST ? [FIRST, LAST] : key))],
+])(
+  'a chain that reads the flows of two days before through %s runs each day once after a correction',
+  async (_, mapper) => {
+    const { work, take } = journal();
+    const schedule = new PartitionedAssetTimetable({ assets: flows, defaultPartitionMapper: mapper });
+    const balance = single('balance', { schedule, dependsOnPast: true, ...dates }, lasting(10, { finish: work }));
+    const local = await localPipelines([balance], { now: '2026-04-01T00:00Z' });
+    await feed(local, 'flows', ['2026-02-27', '2026-02-28', ...KEYS]);
+    await passMinutes(local, 120);
+    take();
+    await feed(local, 'flows', [FIRST]);
+    await passMinutes(local, 120);
+    expect(take()).toEqual(['balance 03-01', 'balance 03-02', 'balance 03-03']);
+  },
+);
 
 test('a report is mixed if the chain has carried a correction forward that its other input lacks', async () => {
   const before = new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-1] });
@@ -265,6 +268,47 @@ test('a report on a chain and on a second chain behind it is mixed if only the f
   ];
   const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
   await feed(local, 'flows', [FIRST, FIRST, SECOND]);
+  expect(await local.explain('report', SECOND)).toMatchObject({
+    state: 'stale',
+    reason: expect.stringContaining('mixed'),
+  });
+});
+
+test.each([
+  ['another chain', { dependsOnPast: true }, undefined],
+  [
+    'a rolling window',
+    { maxActiveRuns: 1 },
+    new OffsetMapper({ upstreamMapper: new StartOfDayMapper(), offsets: [-1, 0] }),
+  ],
+])('a chain behind %s runs each day once after a correction', async (_, options, defaultPartitionMapper) => {
+  const { work, take } = journal();
+  const schedule = new PartitionedAssetTimetable({ assets: flows, defaultPartitionMapper });
+  const balance = dag('balance', { schedule, ...options, ...dates }, ({ task }) => {
+    task('write', { outlets: [new Asset('balance')], onFailure: 'keep' }, lasting(10));
+  });
+  const local = await builtFor([balance, chain('interest', work, { assets: new Asset('balance') })], take);
+  await feed(local, 'flows', ['2026-02-28']);
+  await passMinutes(local, 120);
+  take();
+  await feed(local, 'flows', [FIRST]);
+  await passMinutes(local, 120);
+  expect(take()).toEqual(['interest 03-01', 'interest 03-02', 'interest 03-03']);
+});
+
+test('a report is mixed if a chain lacks a rebuild of an earlier day, which reached it through the other outlet', async () => {
+  const [left, right] = [new Asset('left'), new Asset('right')];
+  const twoDays = new RollingMapper({ upstreamMapper: new StartOfDayMapper(), size: 2 });
+  const schedule = new PartitionedAssetTimetable({ assets: right, onLateData: 'mark-stale' });
+  const dags = [
+    dag('split', { schedule: new PartitionedAssetTimetable({ assets: flows }) }, ({ task }) => {
+      task('work', { outlets: [left, right] }, nothing);
+    }),
+    single('balance', { schedule, dependsOnPast: true, ...dates }),
+    consumer('report', [left, new Asset('balance')], undefined, { partitionMapperConfig: { left: twoDays } }),
+  ];
+  const local = await builtFor(dags, nothing);
+  await feed(local, 'flows', [FIRST]);
   expect(await local.explain('report', SECOND)).toMatchObject({
     state: 'stale',
     reason: expect.stringContaining('mixed'),
