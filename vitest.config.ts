@@ -3,18 +3,23 @@ import { suite } from './test/settings.js';
 
 /** These take minutes or need more than Node, so each has a command of its own. */
 const OTHER_SUITES: string = 'test/{browser,cli,cloud,engine/scale,package,python,simulation,sql-peers}/**';
-/** Nothing here mocks a module or a client, so the files share a process and import the engine once. */
-const UNMOCKED: string = 'test/{compatibility,define,engine,local,openlineage,partitions,sql,ui,vectors}/**/*.test.ts';
+/** These mock a module, a client or the environment, or own a scratch folder. The rest import the engine only once. */
+const ISOLATED: string[] = [
+  '{test/aws,test/cdk,test/jobs,test/warehouses,examples/lake,docs/snippets/polling}/**/*.test.ts',
+  'test/{dbt/stack,examples/finance,examples/sales,scenarios/time-zones}.test.ts',
+];
 
 export default defineConfig({
   test: {
     projects: [
-      suite({ name: 'unmocked', include: [UNMOCKED], exclude: [OTHER_SUITES], isolate: false, restoreMocks: true }),
       suite({
-        name: 'mocked',
+        name: 'shared',
         include: ['{test,examples,docs/snippets}/**/*.test.ts'],
-        exclude: [UNMOCKED, OTHER_SUITES, 'test/dbt/real/**', 'examples/python/**'],
+        exclude: [...ISOLATED, OTHER_SUITES, 'test/dbt/real/**', 'examples/python/**'],
+        isolate: false,
+        restoreMocks: true,
       }),
+      suite({ name: 'isolated', include: ISOLATED }),
     ],
   },
 });

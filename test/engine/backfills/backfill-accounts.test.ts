@@ -146,9 +146,12 @@ test('a partition whose input only the backfill has mapped is listed as it is ex
   const [a, x] = [external('a', '@daily', day), external('x', '@daily', day)];
   const local = await localPipelines([consumer('other', x)], { now });
   await feed(local, 'x', [before, key]);
-  const joined = consumer('b', [a, x], undefined, { partitionMapperConfig: { x: (each) => each } });
+  let isAway = true;
+  const lookUp = (each: string) => (isAway ? JSON.parse('{') : each);
+  const joined = consumer('b', [a, x], undefined, { partitionMapperConfig: { x: lookUp } });
   await local.redeploy([consumer('other', x), joined]);
   await feed(local, 'a', [before, key]);
+  isAway = false;
   expect(await stateOf(local, 'b', key)).toBe('waiting');
   await local.pause('b');
   const { id } = await local.backfill('b', { from: before, to: key, maxActiveRuns: 1 });
