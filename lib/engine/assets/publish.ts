@@ -101,7 +101,7 @@ export async function publish(tx: Transaction, given: AssetUpdate): Promise<Rece
       : await published(tx, previous, update, { stoodOn, inherited: build?.changes, position });
   const isNew = record.version !== (previous?.version ?? 0);
   const isUnchanged = !isNew && (record.version === 0 || !withdrawalOf(record) === !withdrawalOf(previous));
-  const withdrawal = withdrawalOf(record) ? 'own' : withdrawalOf(previous) && previous?.version ? 'ended' : undefined;
+  const withdrawal = withdrawalOf(record) ? 'own' : withdrawalOf(previous) ? 'ended' : undefined;
   const receipt = {
     partitionId: name.id || null,
     outboxId,

@@ -248,6 +248,31 @@ test("a skipped partition's data arrives as withdrawn, if a later run has failed
   ]);
 });
 
+test('a skipped partition is no longer listed as stale once good data has replaced what its first run left', async () => {
+  const { clock, started, ports } = losingSignals('running');
+  const load = dag('load', { schedule: producer('load', '@daily', DAYS).options.schedule }, ({ task }) => {
+    task('work', { outlets: [new Asset('load')], onFailure: 'invalidate' }, ({ skip }) => {
+      if (started.length === 1) throw new Error('Duplicates');
+      if (started.length === 3) skip('Nothing new');
+    });
+  });
+  const { manifest, code } = loadDefinitions([load]);
+  const engine = createEngine({ manifest, loadCode: async () => code, ports, retention: null, dispatch: handleSignal });
+  const operations = createOperations(engine);
+  const deliver = async () => {
+    for (const due of await readAll(engine, dueWorkOf('load'))) await doWork(engine, 'load', due);
+  };
+  for (const index of [0, 1, 2]) {
+    clock.moveTo(clock.now() + SECOND);
+    await operations.trigger('load', { partitionKey: DAY });
+    await stepTask(engine, started[index], 'work');
+    await closeRun(engine, started[index]);
+    if (index !== 1) await deliver();
+  }
+  const listed = await operations.partitions('load', { from: DAY, to: DAY });
+  expect([listed.items[0].state, await stateOf(operations, 'load', DAY)]).toEqual(['skipped', 'skipped']);
+});
+
 describe('a mapper that fails on an earlier input while a partition is looked at', () => {
   async function failedOnce() {
     const mapper = { isAway: false };
