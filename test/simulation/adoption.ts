@@ -4,6 +4,7 @@ import type { Cloud } from './cloud.js';
 import type { History } from './deploys.js';
 import type { Ledger } from './ledger.js';
 import { type Cell, cellsOf, keyOf, nameIn, nameOf, sourcesOf } from './model.js';
+import { withFirstIds } from './names.js';
 import { PartitionChecks } from './partition-checks.js';
 import type { World } from './world.js';
 
@@ -35,7 +36,13 @@ export async function adoptAndCorrect(scene: Scene) {
     // It leaves withdrawn data alone, so a repair of that goes on.
     world.check(isBad || !ranSinceAdoption().includes(nameOf(cell)), `An adoption started a run of ${nameOf(cell)}.`);
     // It neither gives nor overrules an approver's answer.
-    const isBeforeApprover = cell.node.needsApproval && /person to approve it|person declined it/.test(reason);
+    const wasAsked = cloud.notices.some(
+      ({ type, detail }) =>
+        type === 'Approval Needed' && withFirstIds(nameIn(detail.dagId, detail.partitionKey)) === nameOf(cell),
+    );
+    const isBeforeApprover =
+      (cell.node.needsApproval && /person to approve it|person declined it/.test(reason)) ||
+      (wasAsked && reason.includes('waits for the partition before it'));
     world.check(
       ['built', 'partial', 'skipped'].includes(state) || isBad || isBeforeApprover || !history.isSteady(cell.node),
       `${nameOf(cell)} is ${state} after an adoption. (${reason})`,
