@@ -3,10 +3,10 @@ import { suite } from './test/settings.js';
 
 /** These take minutes or need more than Node, so each has a command of its own. */
 const OTHER_SUITES: string = 'test/{browser,cli,cloud,engine/scale,package,python,simulation,sql-peers}/**';
-/** These mock a module, a client or the environment, or own a scratch folder. The rest import the engine only once. */
+/** These mock a module, a client or the environment. The rest share a process, and import the engine and the CDK once. */
 const ISOLATED: string[] = [
-  '{test/aws,test/cdk,test/jobs,test/warehouses,examples/lake,docs/snippets/polling}/**/*.test.ts',
-  'test/{dbt/stack,examples/finance,examples/sales,scenarios/time-zones}.test.ts',
+  '{test/aws,test/jobs,test/warehouses,examples/lake,docs/snippets/polling}/**/*.test.ts',
+  'test/{cdk/team,examples/sales,scenarios/time-zones}.test.ts',
 ];
 
 export default defineConfig({

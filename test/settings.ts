@@ -17,6 +17,7 @@ const COMMON: ViteUserConfig = {
   test: {
     // A client that a test forgets to mock must not reach anyone's account.
     setupFiles: ['test/cloud/rig/loopback-guard.cjs'],
+    globalSetup: ['test/scratch.ts'],
     env: {
       AWS_ACCESS_KEY_ID: 'dummy',
       AWS_SECRET_ACCESS_KEY: 'dummy',

@@ -1,13 +1,11 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib/core';
 import { Pipelines, type PipelinesProps } from 'partiflow/cdk';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
 import { Deployed } from './template.js';
 
-export const scratch = mkdtempSync(join(tmpdir(), 'partiflow-cdk-'));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+export const scratch = mkdtempSync(join(inject('scratch'), 'cdk-'));
 
 export const SALES = 'examples/sales/pipelines.ts';
 

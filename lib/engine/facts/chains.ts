@@ -104,7 +104,7 @@ export class Chains {
   }
 }
 
-/** Through offsets or a function, an input can feed an earlier partition of the DAG itself, and pass over the one in between. */
+/** Through offsets or a function, an input can feed an earlier partition of the DAG, and pass over the one between. */
 export async function findOwnEarlier(tx: Transaction, facts: Facts): Promise<Hold[]> {
   const { dag, name, partition, previous, differences } = facts;
   if (!isConsumer(dag) || !previous || previous.isInSameRun || !hasRun(partition)) return [];

@@ -39,7 +39,6 @@ export async function savePartition(tx: Transaction, facts: Facts, stamp?: strin
   const hold = partition.active
     ? undefined
     : (answers.find(awaitsApproval) ?? answers.find(({ holds }) => holds.length > 0))?.holds[0];
-  const hasCaughtUp = !partition.active && !isStillMixed(facts);
   const failures = matches.flatMap((match) => match.failures);
   const cache: PartitionCache = {
     stamp: failures.length > 0 ? null : (stamp ?? (await stampIn(tx, dag))),
@@ -59,13 +58,21 @@ export async function savePartition(tx: Transaction, facts: Facts, stamp?: strin
   tx.put(ref, {
     ...partition,
     ...(!hasRun(partition) && name),
-    last: partition.last?.mixedUnder && hasCaughtUp ? { ...partition.last, mixedUnder: undefined } : partition.last,
+    last: lastOnceCaughtUp(facts),
     approval: hold?.kind === 'approval' ? askForApproval(tx, facts) : partition.approval,
     hasAlert: (partition.hasAlert && !closesAlert) || undefined,
     isAwaited: hasMoved ? undefined : stored?.isAwaited,
     wait,
     cache,
   });
+}
+
+function lastOnceCaughtUp(facts: Facts): Partition['last'] {
+  const { last, active } = facts.partition;
+  if (!last?.mixedUnder || active || isStillMixed(facts)) return last;
+  // A reload that has ended without a write is over, and a later write is no part of it.
+  const metReloadAt = facts.differences.changed.length > 0 ? last.metReloadAt : undefined;
+  return { ...last, mixedUnder: undefined, metReloadAt };
 }
 
 /** A notice goes out once for each set of inputs. */

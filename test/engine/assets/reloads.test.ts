@@ -324,3 +324,25 @@ test.each([
   await passMinutes(local, 20);
   expect(await keysRun(local, 'report')).toHaveLength(3);
 });
+
+test('a reader of latest that met a broken reload stays built through later loads, once a person has adopted that data', async () => {
+  const key = '2026-03-01';
+  const { work, broken } = journal();
+  const dags = [
+    producer('load', '@daily', DAYS, { startDate: key, endDate: key }, work),
+    consumer('report', [external('x', '@daily', DAYS), api.latest(new api.Asset('load'))]),
+  ];
+  const local = await localPipelines(dags, { now: '2026-04-01T00:00Z' });
+  const run = (dagId: string) => local.trigger(dagId, { partitionKey: key }).then(local.settle);
+  await run('load');
+  await feed(local, 'x', [key]);
+  broken.add('load 03-01');
+  await run('load');
+  await run('report');
+  expect(await stateOf(local, 'report', key)).toBe('stale');
+  await local.adopt({ dagId: 'load', from: key, to: key }).then(local.settle);
+  expect(await stateOf(local, 'report', key)).toBe('built');
+  broken.clear();
+  await run('load');
+  expect(await stateOf(local, 'report', key)).toBe('built');
+});
