@@ -5,7 +5,7 @@ import { Pipelines, type PipelinesProps } from 'partiflow/cdk';
 import { inject } from 'vitest';
 import { Deployed } from './template.js';
 
-export const scratch = mkdtempSync(join(inject('scratch'), 'cdk-'));
+export const scratch = mkdtempSync(join(inject('scratch'), 'partiflow-cdk-'));
 
 export const SALES = 'examples/sales/pipelines.ts';
 
