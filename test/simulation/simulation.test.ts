@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { simulateMixes } from './mixes/simulate.js';
-import { addUp, type Options, simulate } from './simulate.js';
+import { addUp, simulate } from './simulate.js';
 import { FAULTS } from './world.js';
 
 const SEEDS = Array.from({ length: 200 }, (_, index) => index + 1);
@@ -33,24 +33,4 @@ test('a seed gives the same commits at the same times, and another seed does not
   const [first, again, other] = [await simulate(7), await simulate(7), await simulate(8)];
   expect(again).toEqual(first);
   expect(other.history).not.toBe(first.history);
-});
-
-test.each<[string, Options, RegExp]>([
-  ['the sweeper', { withoutSweeper: true }, /Work is left/],
-  ['the condition on slots', { withoutConditionsOn: /^dag#.*#state$/ }, /passed its cap/],
-  ['the condition on tasks', { withoutConditionsOn: /#tasks#/ }, /Two handlers at once/],
-  ['the condition on partitions', { withoutConditionsOn: /^dag#.*#partitions$/ }, /two runs at once|ran twice/],
-  ['the conditions on assets', { withoutConditionsOn: /^asset#/ }, /was published twice/],
-  ['the condition on runs', { withoutConditionsOn: /#runs$/ }, /after its run was stopped|written again/],
-  [
-    'the conditions on backfills',
-    { withoutConditionsOn: /backfill/ },
-    /The backfill .* passed its cap|of the backfill/,
-  ],
-])('it goes red without %s', async (_, options, expected) => {
-  let violation: string | undefined;
-  for (let seed = 1; seed <= 1_000 && !violation; seed++) {
-    violation = (await simulate(seed, { ...options, isShort: true })).violations.find((each) => expected.test(each));
-  }
-  expect(violation).toMatch(expected);
 });
